@@ -1,0 +1,139 @@
+"""One agent memory that its user owns: RDF in a Solid pod or a local folder."""
+
+from typing import TYPE_CHECKING
+
+from solid_memory.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from solid_memory.backends.local import LocalBackend
+    from solid_memory.backends.protocol import ABSENT, Backend, BackendOptions, Change
+    from solid_memory.backends.replica import Replica
+    from solid_memory.backends.resource import Resource, make_resource
+    from solid_memory.cli.session import open_store
+    from solid_memory.errors import (
+        AccessError,
+        ConflictError,
+        DocumentError,
+        IndeterminateError,
+        InvalidInputError,
+        LimitError,
+        NotFoundError,
+        PluginError,
+        PolicyError,
+        RedirectError,
+        ScopeError,
+        SolidMemoryError,
+        StorageError,
+    )
+    from solid_memory.model.data import Memory, MemoryData
+    from solid_memory.model.document import serialize_memory
+    from solid_memory.model.graph import MemoryItem, build_memory, parse_memory
+    from solid_memory.model.iri import memory_subject
+    from solid_memory.model.vocab import MEM, MEMORY_ITEM
+    from solid_memory.plugins.hookspecs import Format, Write, hookimpl
+    from solid_memory.plugins.registry import get_plugins
+    from solid_memory.search.query import Query, search_memories
+    from solid_memory.solid.type_index import TypeRegistration
+    from solid_memory.store.asynchronous import AsyncMemoryStore
+    from solid_memory.store.ledger import Problem
+    from solid_memory.store.memory_store import MemoryStore
+    from solid_memory.store.recall import Hit
+    from solid_memory.view.mapping import Draft, RecordMapping
+    from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope
+    from solid_memory.view.view import View
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "backends.local": ["LocalBackend"],
+            "backends.protocol": ["ABSENT", "Backend", "BackendOptions", "Change"],
+            "backends.replica": ["Replica"],
+            "backends.resource": ["Resource", "make_resource"],
+            "cli.session": ["open_store"],
+            "errors": [
+                "AccessError",
+                "ConflictError",
+                "DocumentError",
+                "IndeterminateError",
+                "InvalidInputError",
+                "LimitError",
+                "NotFoundError",
+                "PluginError",
+                "PolicyError",
+                "RedirectError",
+                "ScopeError",
+                "SolidMemoryError",
+                "StorageError",
+            ],
+            "model.data": ["Memory", "MemoryData"],
+            "model.document": ["serialize_memory"],
+            "model.graph": ["MemoryItem", "build_memory", "parse_memory"],
+            "model.iri": ["memory_subject"],
+            "model.vocab": ["MEM", "MEMORY_ITEM"],
+            "plugins.hookspecs": ["Format", "Write", "hookimpl"],
+            "plugins.registry": ["get_plugins"],
+            "search.query": ["Query", "search_memories"],
+            "solid.type_index": ["TypeRegistration"],
+            "store.asynchronous": ["AsyncMemoryStore"],
+            "store.ledger": ["Problem"],
+            "store.memory_store": ["MemoryStore"],
+            "store.recall": ["Hit"],
+            "view.mapping": ["Draft", "RecordMapping"],
+            "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope"],
+            "view.view": ["View"],
+        },
+    )
+
+__all__ = [
+    "ABSENT",
+    "ANY_USER",
+    "MEM",
+    "MEMORY_ITEM",
+    "AccessError",
+    "AsyncMemoryStore",
+    "Backend",
+    "BackendOptions",
+    "Change",
+    "ConflictError",
+    "Delete",
+    "DocumentError",
+    "Draft",
+    "Format",
+    "Hit",
+    "IndeterminateError",
+    "InvalidInputError",
+    "LimitError",
+    "LocalBackend",
+    "Memory",
+    "MemoryData",
+    "MemoryItem",
+    "MemoryStore",
+    "NotFoundError",
+    "PluginError",
+    "PolicyError",
+    "Problem",
+    "Put",
+    "Query",
+    "Record",
+    "RecordMapping",
+    "RedirectError",
+    "Replica",
+    "Resource",
+    "Scope",
+    "ScopeError",
+    "SolidMemoryError",
+    "StorageError",
+    "TypeRegistration",
+    "View",
+    "Write",
+    "build_memory",
+    "get_plugins",
+    "hookimpl",
+    "lazy_exports",
+    "make_resource",
+    "memory_subject",
+    "open_store",
+    "parse_memory",
+    "search_memories",
+    "serialize_memory",
+]

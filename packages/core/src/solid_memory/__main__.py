@@ -1,0 +1,3 @@
+from solid_memory.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Bytes under one container, conditional writes, and what changed since."""

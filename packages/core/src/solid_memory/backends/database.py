@@ -1,0 +1,167 @@
+"""A private SQLite file that threads and processes share."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from solid_memory.errors import StorageError
+
+_APPLICATION_ID = int.from_bytes(b"smem")
+_BUSY_SECONDS = 60
+
+
+class Database:
+    """One connection behind a lock. `path=None` keeps everything in memory."""
+
+    def __init__(self, path: Path | None, schema: Sequence[str], version: int) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self.closed = False
+        try:
+            with _opening:
+                if path is not None:
+                    _create_private(path)
+                    _files.add(self)
+        except OSError as error:
+            raise StorageError(f"can't create {path}: {error.strerror}") from error
+        try:
+            self._prepare(schema, version)
+        except StorageError:
+            self.close()
+            raise
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._lock:
+            try:
+                return (self._connection or self._connect()).execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                raise StorageError(f"{self._path or 'the database'}: {error}") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            self.query("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.query("COMMIT")
+            finally:
+                if self._connection is not None and self._connection.in_transaction:
+                    self._connection.rollback()
+
+    def scrub(self) -> None:
+        """Leave no byte of what was deleted. `secure_delete` alone misses some."""
+        if self._path is None:
+            return
+        self.query("VACUUM")
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    f"{self._path} is kept busy by another process, so erased text may remain "
+                    "in it until the store is next closed"
+                )
+            time.sleep(0.01)
+
+    def close(self) -> None:
+        with self._lock:
+            self.closed = True
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.closed:
+            raise StorageError("the store is closed")
+        self._connection = connection = sqlite3.connect(
+            self._path or ":memory:",
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA secure_delete=ON")
+        connection.execute("PRAGMA cache_size=-16000")
+        return connection
+
+    def _prepare(self, schema: Sequence[str], version: int) -> None:
+        identify = (
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        )
+        if self.query(identify) == [(0, 0, 0)]:
+            self._use_wal()
+            with self.transaction():
+                if self.query(identify) == [(0, 0, 0)]:
+                    self.query(f"PRAGMA application_id={_APPLICATION_ID}")
+                    self.query(f"PRAGMA user_version={version}")
+                    for statement in schema:
+                        self.query(statement)
+        [(application, found, _)] = self.query(identify)
+        if application != _APPLICATION_ID:
+            raise StorageError(f"{self._path} is some other program's database")
+        if found != version:
+            raise StorageError(
+                f"{self._path} has format {found}, and this solid-memory reads {version}; "
+                "upgrade solid-memory"
+            )
+
+    def _use_wal(self) -> None:
+        # SQLite does not wait for this lock when two processes make a store at once.
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.query("PRAGMA journal_mode=WAL")
+                return
+            except StorageError as error:
+                code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+                if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+
+def _create_private(path: Path) -> None:
+    folder = path.parent
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder that holds other things is not ours to lock.
+    if not any(folder.iterdir()):
+        with suppress(PermissionError):
+            folder.chmod(0o700)
+    # Exclusive, because closing a file that SQLite has open would drop its locks.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+# A connection that is carried across a fork can corrupt its file, so each side opens its own.
+_opening = threading.Lock()
+_files: weakref.WeakSet[Database] = weakref.WeakSet()
+_paused: list[Database] = []
+
+
+def _before_fork() -> None:
+    _opening.acquire()
+    for database in list(_files):
+        database._lock.acquire()
+        _paused.append(database)
+        database._disconnect()
+
+
+def _after_fork() -> None:
+    while _paused:
+        _paused.pop()._lock.release()
+    _opening.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

@@ -1,0 +1,124 @@
+"""Reading and conditionally writing one resource: from our content hashes to the server's ETags."""
+
+import re
+import time
+from typing import NamedTuple
+
+from solid_memory.backends.layout import is_member
+from solid_memory.backends.protocol import ABSENT
+from solid_memory.backends.resource import Resource, make_resource, unreadable
+from solid_memory.errors import LimitError, StorageError
+from solid_memory.model.syntax import RDF_TYPES, bare_media_type
+from solid_memory.solid.clock import SETTLE_SECONDS, earliest_start, had_settled, header_time
+from solid_memory.solid.http import Container, Reply
+
+# No preference, so that the server converts nothing and the bytes hash the same for everyone.
+_ACCEPT = {"Accept": "*/*"}
+_MILLISECONDS = re.compile(r'"\d{10}(?!000)\d{3}\b')
+_REMEMBERED = 4096
+_ATTEMPTS = 3
+
+
+class _Validator(NamedTuple):
+    content: str
+    etag: str
+    trusted: bool
+    """False while another write could still be given the same ETag."""
+    read_at: float
+
+
+class Documents:
+    def __init__(self, container: Container) -> None:
+        self._container = container
+        self._validators: dict[str, _Validator] = {}
+        self._precise = False
+
+    def get(self, name: str) -> Resource | None:
+        return self._fetch(name)[0]
+
+    def put(self, resource: Resource, expect: str | None = None) -> bool:
+        headers = {"Content-Type": resource.media_type}
+        reply = self._send("PUT", resource.name, expect, headers, resource.body)
+        if reply is None:
+            return False
+        if reply.missing and expect in (None, ABSENT):
+            url = self._container.url
+            raise StorageError(f"PUT in {url} answered {reply.status}; is it in a Solid pod?")
+        if reply.status == 201 and expect not in (None, ABSENT):
+            # It had just been deleted, and the server ignored If-Match rather than refuse.
+            self.delete(resource.name)
+            return False
+        return not reply.missing
+
+    def delete(self, name: str, expect: str | None = None) -> bool:
+        reply = self._send("DELETE", name, expect, {}, None)
+        return reply is not None and not (reply.missing and expect)
+
+    def _send(
+        self,
+        method: str,
+        name: str,
+        expect: str | None,
+        headers: dict[str, str],
+        body: bytes | None,
+    ) -> Reply | None:
+        """None if the condition failed."""
+        if expect in (None, ABSENT):
+            condition = {"If-None-Match": "*"} if expect else {}
+            reply = self._container.request(method, name, headers | condition, body)
+            return None if reply.status == 412 else reply
+        # An ETag also moves when the same bytes are written again, which is no conflict.
+        for _ in range(_ATTEMPTS):
+            etag = self._etag(name, expect)
+            if etag is None:
+                return None
+            reply = self._container.request(method, name, headers | {"If-Match": etag}, body)
+            if reply.status != 412:
+                return reply
+        return None
+
+    def _etag(self, name: str, content: str | None) -> str | None:
+        """An ETag that stands for this content alone, or None if the content has changed."""
+        validator = self._validators.pop(name, None)
+        if validator is None or validator.content != content:
+            validator = self._fetch(name, remember=False)[1]
+        while validator is not None and validator.content == content:
+            if not validator.etag.startswith('"'):
+                raise StorageError(
+                    f"{self._container.url} gives no strong ETags, so a memory there can't be "
+                    "changed without the risk of overwriting someone else's edit"
+                )
+            if validator.trusted:
+                return validator.etag
+            time.sleep(max(0, validator.read_at + SETTLE_SECONDS - time.monotonic()))
+            again = self._fetch(name, remember=False)[1]
+            validator = again and again._replace(
+                trusted=again.trusted or again.etag == validator.etag
+            )
+        return None
+
+    def _fetch(
+        self, name: str, *, remember: bool = True
+    ) -> tuple[Resource | None, _Validator | None]:
+        base = self._container.url
+        try:
+            reply = self._container.request("GET", name, _ACCEPT)
+        except LimitError as error:
+            return unreadable(name, str(error)), None
+        if reply.missing:
+            return None, None
+        media_type = bare_media_type(reply.headers.get("Content-Type", ""))
+        resource = make_resource(base, name, reply.body, media_type)
+        if is_member(name) and media_type not in RDF_TYPES:
+            resource = resource._replace(body=b"")
+        etag = reply.headers.get("ETag", "")
+        self._precise = self._precise or _MILLISECONDS.match(etag) is not None
+        trusted = self._precise or had_settled(
+            header_time(reply, "Last-Modified"), earliest_start(reply)
+        )
+        validator = _Validator(resource.etag, etag, trusted, time.monotonic())
+        if remember:
+            if len(self._validators) >= _REMEMBERED:
+                self._validators.clear()
+            self._validators[name] = validator
+        return resource, validator

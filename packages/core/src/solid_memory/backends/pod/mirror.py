@@ -1,0 +1,128 @@
+"""Copying what a pod holds into the replica, which several threads and processes may share."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from solid_memory.backends.layout import (
+    ERASED,
+    MIRRORED,
+    VECTORS,
+    WRITE_ONCE,
+    memory_of,
+    sidecar_prefix,
+)
+from solid_memory.backends.pod.documents import Documents
+from solid_memory.backends.pod.parallel import in_parallel
+from solid_memory.backends.replica import Replica
+from solid_memory.backends.resource import Resource, unreadable
+from solid_memory.errors import AccessError, RedirectError
+from solid_memory.solid.http import Container, RefusedError
+from solid_memory.solid.listing import list_members
+
+_BATCH = 256
+_ORPHAN_SECONDS = 3600
+
+
+class Mirror:
+    def __init__(self, container: Container, documents: Documents, replica: Replica) -> None:
+        self._container = container
+        self._documents = documents
+        self._replica = replica
+
+    def compare(self) -> None:
+        """Fetch whatever differs from the pod's listings, and so catch other software's edits."""
+        known = self._replica.stamps()
+        members = {
+            name: member
+            for folder in MIRRORED
+            for name, member in list_members(self._container, folder).items()
+        }
+        orphans = {
+            name for name in members if name.startswith(VECTORS) and memory_of(name) not in members
+        }
+        listed = {name: member.stamp for name, member in members.items() if name not in orphans}
+        changed = {
+            name
+            for name, stamp in listed.items()
+            if not (known.get(name) and name.startswith(WRITE_ONCE))
+            and (stamp is None or stamp != known.get(name))
+        }
+        self.fetch(changed | (known.keys() - listed.keys()), listed)
+        # Other software deletes a memory and leaves its sidecar. A young one's is yet to come.
+        old = [name for name in orphans if members[name].age > _ORPHAN_SECONDS]
+        with suppress(AccessError):
+            in_parallel(self._remove_orphan, old)
+
+    def fetch(self, names: Iterable[str], stamps: Mapping[str, str | None] | None = None) -> None:
+        # Markers first, so that nothing erased is ever stored.
+        ordered = sorted(names, key=lambda name: (not name.startswith(ERASED), name))
+        for start in range(0, len(ordered), _BATCH):
+            batch = ordered[start : start + _BATCH]
+            since = self._replica.head()
+            found = in_parallel(self._get_or_fault, batch)
+            self.learn(dict(zip(batch, found, strict=True)), since, stamps)
+
+    def learn(
+        self,
+        found: Mapping[str, Resource | None],
+        since: int,
+        stamps: Mapping[str, str | None] | None = None,
+    ) -> None:
+        """Store what the pod held at some moment after the change counter stood at `since`."""
+        overtaken, leftovers = [], []
+        with self._replica.transaction():
+            for name, resource in found.items():
+                seq, etag = self._replica.version(name)
+                stamp = stamps.get(name) if stamps and resource and resource.media_type else None
+                if self._is_erased(name):
+                    if resource is not None:
+                        leftovers.append(name)
+                elif etag == (resource and resource.etag):
+                    if stamp:
+                        self._replica.set_stamp(name, stamp)
+                elif seq > since:
+                    overtaken.append(name)
+                elif resource is None:
+                    self._replica.remove(name)
+                    self._drop_sidecars(name)
+                else:
+                    # Anything will do as the stamp of a resource that is never written again.
+                    settled = name.startswith(WRITE_ONCE) and resource.fault is None
+                    self._replica.put(resource, "once" if settled else stamp)
+                    if name.startswith(ERASED):
+                        leftovers += self._honour(name.removeprefix(ERASED), found)
+        # Another thread or process stored a version meanwhile, and only the pod knows the newer.
+        self.fetch(overtaken)
+        # What an interrupted erasure, or a late write, left on the pod.
+        with suppress(AccessError):
+            in_parallel(self._documents.delete, leftovers)
+
+    def _is_erased(self, name: str) -> bool:
+        # Only UUIDs: another app may well use a name such as "notes" again.
+        memory_id = memory_of(name)
+        return memory_id is not None and self._replica.has(ERASED + memory_id)
+
+    def _honour(self, memory_id: str, found: Mapping[str, Resource | None]) -> list[str]:
+        """Drop an erased memory's resources, and name those that may still be on the pod."""
+        if memory_of(memory_id) is None:
+            return []
+        names = [memory_id] if self._replica.has(memory_id) else []
+        names += self._replica.names(sidecar_prefix(memory_id))
+        for name in names:
+            self._replica.remove(name)
+        return [name for name in names if name not in found]
+
+    def _remove_orphan(self, sidecar: str) -> None:
+        memory_id = memory_of(sidecar)
+        if memory_id is not None and self._documents.get(memory_id) is None:
+            self._documents.delete(sidecar)
+
+    def _drop_sidecars(self, name: str) -> None:
+        for sidecar in self._replica.names(sidecar_prefix(name)):
+            self._replica.remove(sidecar)
+
+    def _get_or_fault(self, name: str) -> Resource | None:
+        try:
+            return self._documents.get(name)
+        except (AccessError, RedirectError, RefusedError) as error:
+            return unreadable(name, str(error))

@@ -1,0 +1,34 @@
+"""Whether the public could read what we are about to write."""
+
+import re
+from contextlib import suppress
+
+from solid_memory.backends.pod.documents import Documents
+from solid_memory.backends.pod.feed import feed_entry
+from solid_memory.backends.protocol import ABSENT
+from solid_memory.errors import AccessError
+from solid_memory.solid.http import Container
+
+_PUBLIC_MODES = re.compile(r'\bpublic\s*=\s*"([^"]*)"')
+
+
+def is_public(container: Container, documents: Documents) -> bool:
+    """Ask, with no credentials, for an empty resource that inherits what a memory would."""
+    probe = feed_entry(0, ())
+    try:
+        reply = container.request("HEAD", probe.name, anonymous=True)
+        if reply.missing:
+            # Some servers answer 404 to whoever may not read.
+            with suppress(AccessError):
+                documents.put(probe, ABSENT)
+            reply = container.request("HEAD", probe.name, anonymous=True)
+    except AccessError:
+        return False
+    if reply.missing:
+        return False
+    # A caller's transport may add credentials even to this request. WAC-Allow is right regardless.
+    allowed = reply.headers.get("WAC-Allow")
+    if allowed is None:
+        return True
+    public = _PUBLIC_MODES.search(allowed)
+    return public is not None and "read" in public[1].split()

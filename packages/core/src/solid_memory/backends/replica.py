@@ -1,0 +1,160 @@
+"""A container's resources in SQLite: the local store itself, or the mirror of a pod."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple
+
+from solid_memory.backends.database import Database
+from solid_memory.backends.resource import Resource
+
+FORMAT_VERSION = 1
+
+_SCHEMA = (
+    # A removed resource keeps a row with no etag, so that other processes learn of it.
+    """CREATE TABLE resources (
+        seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, etag TEXT, media_type TEXT,
+        partition TEXT, shelf TEXT, fault TEXT, stamp TEXT, body BLOB)""",
+    "CREATE INDEX by_partition ON resources (partition, shelf) WHERE partition IS NOT NULL",
+    "CREATE TABLE snapshots (partition TEXT PRIMARY KEY, seq INTEGER NOT NULL, body BLOB NOT NULL)",
+    "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
+    # A snapshot never outlives a memory's stay in its partition, so none holds erased text.
+    """CREATE TRIGGER leaving AFTER UPDATE OF partition ON resources
+        WHEN old.partition IS NOT NULL AND old.partition IS NOT new.partition BEGIN
+            DELETE FROM snapshots WHERE partition = old.partition;
+            INSERT INTO unscrubbed SELECT new.seq WHERE new.etag IS NULL;
+        END""",
+)
+_RESOURCE = "name, body, media_type, etag, partition, shelf, fault"
+_HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
+_PAST_ANY_NAME = "\x7f"
+_PAGE = 500
+
+
+class Changed(NamedTuple):
+    seq: int
+    name: str
+    etag: str | None
+    """None if it was removed."""
+    partition: str | None
+    shelf: str | None
+
+
+class Replica:
+    """Each write moves its resource to the end of one sequence, which is the change counter."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._database = Database(path, _SCHEMA, FORMAT_VERSION)
+        self._query = self._database.query
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
+
+    def get(self, name: str) -> Resource | None:
+        rows = self._query(
+            f"SELECT {_RESOURCE} FROM resources WHERE name = ? AND etag IS NOT NULL", (name,)
+        )
+        return Resource(*rows[0]) if rows else None
+
+    def version(self, name: str) -> tuple[int, str | None]:
+        """The counter when a resource last changed, and its etag if it exists."""
+        rows = self._query("SELECT seq, etag FROM resources WHERE name = ?", (name,))
+        return rows[0] if rows else (0, None)
+
+    def has(self, name: str) -> bool:
+        return self.version(name)[1] is not None
+
+    def names(self, prefix: str) -> list[str]:
+        rows = self._query(
+            "SELECT name FROM resources WHERE name >= ? AND name < ? AND etag IS NOT NULL",
+            (prefix, prefix + _PAST_ANY_NAME),
+        )
+        return [name for (name,) in rows]
+
+    def last_name(self, prefix: str, after: str = "") -> str | None:
+        rows = self._query(
+            "SELECT name FROM resources WHERE name > ? AND name < ? AND etag IS NOT NULL "
+            "ORDER BY name DESC LIMIT 1",
+            (after or prefix, prefix + _PAST_ANY_NAME),
+        )
+        return rows[0][0] if rows else None
+
+    def members(self) -> list[str]:
+        """The names of the documents directly in the container."""
+        rows = self._query("SELECT name FROM resources WHERE partition IS NOT NULL ORDER BY name")
+        return [name for (name,) in rows]
+
+    def put(self, resource: Resource, stamp: str | None = None) -> None:
+        self._query(
+            f"INSERT INTO resources (seq, {_RESOURCE}, stamp) "
+            f"VALUES ({_HEAD} + 1, ?, ?, ?, ?, ?, ?, ?, ?) "
+            f"ON CONFLICT (name) DO UPDATE SET seq = excluded.seq, body = excluded.body, "
+            "media_type = excluded.media_type, etag = excluded.etag, fault = excluded.fault, "
+            "partition = excluded.partition, shelf = excluded.shelf, stamp = excluded.stamp",
+            (*resource, stamp),
+        )
+
+    def remove(self, name: str) -> None:
+        self._query(
+            f"UPDATE resources SET seq = {_HEAD} + 1, body = NULL, media_type = NULL, "
+            "etag = NULL, partition = NULL, shelf = NULL, fault = NULL, stamp = NULL "
+            "WHERE name = ? AND etag IS NOT NULL",
+            (name,),
+        )
+
+    def stamps(self) -> dict[str, str | None]:
+        """For a mirror: what the pod's listing said of each resource before it was fetched."""
+        return dict(self._query("SELECT name, stamp FROM resources WHERE etag IS NOT NULL"))
+
+    def set_stamp(self, name: str, stamp: str) -> None:
+        self._query("UPDATE resources SET stamp = ? WHERE name = ?", (stamp, name))
+
+    def head(self) -> int:
+        return int(self._query(f"SELECT {_HEAD}")[0][0])
+
+    def changes(self, since: int) -> list[Changed]:
+        rows = self._query(
+            "SELECT seq, name, etag, partition, shelf FROM resources WHERE seq > ? ORDER BY seq",
+            (since,),
+        )
+        return [Changed(*row) for row in rows]
+
+    def shelves(self) -> list[tuple[str, str | None]]:
+        """Each partition that holds anything, once for each shelf in it."""
+        return self._query(
+            "SELECT DISTINCT partition, shelf FROM resources WHERE partition IS NOT NULL"
+        )
+
+    def load(self, partition: str, since: int = 0) -> Iterator[Resource]:
+        """A partition's resources. One that changes meanwhile is left to `changes`."""
+        rows = self._query(
+            "SELECT seq FROM resources WHERE partition = ? AND seq > ?", (partition, since)
+        )
+        numbers = sorted(seq for (seq,) in rows)
+        for start in range(0, len(numbers), _PAGE):
+            page = numbers[start : start + _PAGE]
+            marks = ",".join("?" * len(page))
+            sql = f"SELECT {_RESOURCE} FROM resources WHERE seq IN ({marks})"
+            yield from (Resource(*row) for row in self._query(sql, page))
+
+    def snapshot(self, partition: str) -> tuple[int, bytes] | None:
+        rows = self._query("SELECT seq, body FROM snapshots WHERE partition = ?", (partition,))
+        return rows[0] if rows else None
+
+    def save_snapshot(self, partition: str, seq: int, body: bytes) -> None:
+        """Keep the index of a partition as of `seq`, unless anything has changed since."""
+        self._query(
+            f"REPLACE INTO snapshots SELECT ?1, ?2, ?3 WHERE ?2 = {_HEAD}", (partition, seq, body)
+        )
+
+    def close(self) -> None:
+        """Scrub the file if a memory was erased, here or by a process that died."""
+        if self._database.closed:
+            return
+        try:
+            [(erased,)] = self._query("SELECT max(seq) FROM unscrubbed")
+            if erased is not None:
+                self._database.scrub()
+                self._query("DELETE FROM unscrubbed WHERE seq <= ?", (erased,))
+        finally:
+            self._database.close()

@@ -1,0 +1,35 @@
+"""The core's own plugin. Each hook imports only what it is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from solid_memory.plugins.hookspecs import hookimpl
+
+if TYPE_CHECKING:
+    import click
+
+    from solid_memory.backends.protocol import Backend, BackendOptions
+
+
+def _open_pod(location: str, options: BackendOptions) -> Backend:
+    from solid_memory.backends.pod.backend import PodBackend
+
+    return PodBackend(location, options)
+
+
+@hookimpl
+def solid_memory_backends() -> dict[str, Callable[[str, BackendOptions], Backend]]:
+    from solid_memory.backends.local import open_folder, open_in_memory
+    from solid_memory.store.location import FOLDER, IN_MEMORY
+
+    return {FOLDER: open_folder, IN_MEMORY: open_in_memory, "http": _open_pod, "https": _open_pod}
+
+
+@hookimpl
+def solid_memory_commands() -> dict[str, click.Command]:
+    from solid_memory.cli import changing, reading, setup
+
+    commands = (*setup.COMMANDS, *reading.COMMANDS, *changing.COMMANDS)
+    return {str(command.name): command for command in commands}

@@ -1,0 +1,1 @@
+"""The `solid-memory` command. Nothing heavy is imported until a subcommand runs."""

@@ -1,0 +1,157 @@
+"""`add`, `edit`, `forget`, `unforget` and `delete`."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from solid_memory.cli import options
+from solid_memory.cli.output import print_memories, printable
+from solid_memory.cli.session import fetch, full_id, open_store
+from solid_memory.errors import InvalidInputError, LimitError
+
+if TYPE_CHECKING:
+    from solid_memory.model.data import Memory
+    from solid_memory.store.memory_store import MemoryStore
+
+
+@click.command()
+@click.argument("text")
+@options.fields
+@click.option("--created", type=options.TIME, help="When it was learned. Default: now.")
+@options.as_json
+def add(text: str, as_json: bool, **fields: Any) -> None:
+    """Remember TEXT, or with "-" the standard input."""
+    text = _text(text)
+    store = open_store(create=True)
+    memory = store.create(text, **options.given(fields))
+    _report(store, [memory], "Added", as_json)
+    click.echo(printable(_audience(store, memory)), err=as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.argument("new_text", metavar="[TEXT]", required=False)
+@click.option("--text", help="The same as TEXT.")
+@options.fields
+@click.option("--no-keywords", is_flag=True, help="Remove its tags.")
+@click.option("--if-match", metavar="ETAG", help="Only if it has not changed since.")
+@options.as_json
+def edit(
+    id: str,
+    new_text: str | None,
+    text: str | None,
+    no_keywords: bool,
+    if_match: str | None,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Change a memory's text or fields. With neither, open the text in your editor."""
+    if new_text is not None and text is not None:
+        raise click.UsageError("give the text once: as TEXT or with --text")
+    changes = ({"keywords": ()} if no_keywords else {}) | options.given(fields)
+    if (typed := text if new_text is None else new_text) is not None:
+        changes["text"] = _text(typed)
+    store = open_store()
+    memory = fetch(store, id)
+    if not changes:
+        if not sys.stdin.isatty():
+            raise click.UsageError("say what to change: give TEXT or an option")
+        edited = click.edit(memory.text)
+        if edited is not None and edited.rstrip("\n") != memory.text.rstrip("\n"):
+            changes["text"] = _not_blank(edited.removesuffix("\n"))
+        if_match = if_match or memory.etag
+    updated = store.update(memory.id, if_match=if_match, **changes)
+    _report(store, [updated], "Unchanged:" if updated == memory else "Edited", as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@options.as_json
+def forget(ids: tuple[str, ...], as_json: bool) -> None:
+    """Hide memories from every agent, and keep them for audit."""
+    store = open_store()
+    memories = [fetch(store, each) for each in ids]
+    _report(store, [store.forget(memory.id) for memory in memories], "Forgot", as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@options.as_json
+def unforget(ids: tuple[str, ...], as_json: bool) -> None:
+    """Bring forgotten memories back."""
+    store = open_store()
+    memories = [fetch(store, each) for each in ids]
+    _report(store, [store.unforget(memory.id) for memory in memories], "Restored", as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--user", "-u", metavar="LABEL", help="Erase all of this user's memories.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask before erasing all of a user's.")
+def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
+    """Erase memories for good: by id, or all of a user's."""
+    if bool(ids) == (user is not None):
+        raise click.UsageError("give either ids or --user")
+    store = open_store()
+    if user is None:
+        targets = list(dict.fromkeys(full_id(store, each) for each in ids))
+    else:
+        store.sync()
+        targets = [memory.id for memory in store.search(user=user, include_forgotten=True)]
+        what = printable(f"{_count(targets)} about {user}")
+        if targets and not yes:
+            if not sys.stdin.isatty():
+                raise click.UsageError(f"this would erase {what}; add --yes to go ahead")
+            click.confirm(f"Erase {what} for good?", abort=True)
+    store.delete_many(targets)
+    store.close()
+    click.echo(f"Erased {_count(targets)}.")
+
+
+def _text(argument: str) -> str:
+    from solid_memory.model.limits import DOCUMENT_BYTES
+
+    if argument != "-":
+        return _not_blank(argument)
+    piped = sys.stdin.buffer.read(DOCUMENT_BYTES + 1)
+    if len(piped) > DOCUMENT_BYTES:
+        raise LimitError(f"the standard input is over the limit of {DOCUMENT_BYTES:,} bytes")
+    try:
+        text = piped.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(f"the standard input is not UTF-8 (byte {error.start})") from None
+    if "\0" in text:
+        raise InvalidInputError("the standard input is not UTF-8 text (it holds a NUL byte)")
+    return _not_blank(text.replace("\r\n", "\n").replace("\r", "\n").strip())
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise InvalidInputError("the text is empty")
+    return text
+
+
+def _count(items: list[str]) -> str:
+    return f"{len(items):,} {'memory' if len(items) == 1 else 'memories'}"
+
+
+def _audience(store: MemoryStore, memory: Memory) -> str:
+    owners = store.owners()
+    labels = owners if memory.user is None or memory.user in owners else (memory.user,)
+    if labels:
+        return f"Agents that act for {' or '.join(labels)} will see it."
+    return "No agent will see it, as it has no user. Use --user, or run: init --owner LABEL"
+
+
+def _report(store: MemoryStore, memories: list[Memory], verb: str, as_json: bool) -> None:
+    if as_json:
+        print_memories(store, memories, as_json=True)
+    else:
+        for memory in memories:
+            click.echo(f"{verb} {memory.id}")
+
+
+COMMANDS = (add, edit, forget, unforget, delete)

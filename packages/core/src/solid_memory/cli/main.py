@@ -1,0 +1,58 @@
+"""The root command, which takes its subcommands from the plugins."""
+
+import logging
+from typing import Any
+
+import click
+
+from solid_memory.cli.output import printable
+from solid_memory.errors import SolidMemoryError
+from solid_memory.plugins.hookspecs import PROJECT
+from solid_memory.plugins.registry import get_plugins
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"Warning: {printable(record.getMessage())}", err=True)
+
+
+_WARNINGS = _Warnings(logging.WARNING)
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(get_plugins().supplied("commands"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return get_plugins().supplied("commands").get(cmd_name)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        logger = logging.getLogger(PROJECT)
+        logger.addHandler(_WARNINGS)
+        try:
+            return super().main(*args, **kwargs)
+        except SolidMemoryError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            raise SystemExit(1) from None
+        finally:
+            logger.removeHandler(_WARNINGS)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            error.ctx = None  # One line, without the usage text.
+            raise
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--store",
+    metavar="LOCATION",
+    help="A folder or a pod container's URL. Default: $SOLID_MEMORY_STORE, then the store "
+    "that init set, then your data folder.",
+)
+@click.option("--allow-public", is_flag=True, help="Write even to a pod that anyone can read.")
+@click.version_option(package_name="solid-memory")
+def main(store: str | None, allow_public: bool) -> None:
+    """See, correct, forget and erase what your agents remember."""

@@ -1,0 +1,128 @@
+"""Memories as tables and as JSON. Their text is never taken for markup or terminal codes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from solid_memory.cli.session import SHORT_ID
+
+if TYPE_CHECKING:
+    from solid_memory.model.data import Memory
+    from solid_memory.store.memory_store import MemoryStore
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TEXT_IN_A_TABLE = 300
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    return _CONTROLS.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
+
+
+def _as_dict(memory: Memory) -> dict[str, Any]:
+    from solid_memory.model.fields import DATA_FIELDS
+
+    names = ("id", *DATA_FIELDS, "is_forgotten", "origin", "collection", "key", "url", "etag")
+    return {name: getattr(memory, name) for name in names}
+
+
+def print_json(items: Iterable[dict[str, Any]]) -> None:
+    import orjson
+
+    click.echo(orjson.dumps(list(items), option=orjson.OPT_INDENT_2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, wide: int = 1) -> None:
+    """The last `wide` columns wrap."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for at, heading in enumerate(headings):
+        table.add_column(heading, no_wrap=at < len(headings) - wide, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    console.print(table) if console.is_terminal else _print_unwrapped(table)
+
+
+def _print_unwrapped(table: Any) -> None:
+    """One line a row, for grep."""
+    from rich.console import Console
+
+    console = Console(width=10_000)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def print_memories(
+    store: MemoryStore,
+    memories: Sequence[Memory],
+    *,
+    as_json: bool,
+    scores: Sequence[float] | None = None,
+) -> None:
+    if as_json:
+        extras = [{"score": score} for score in scores] if scores else [{}] * len(memories)
+        print_json(_as_dict(memory) | more for memory, more in zip(memories, extras, strict=True))
+        return
+    if not memories:
+        click.echo("No memories.", err=True)
+        return
+    starts = Counter(url.removeprefix(store.container)[:SHORT_ID] for url in store.list())
+    columns = {
+        "ID": [_short_id(memory.id, starts) for memory in memories],
+        "SCORE": [f"{score:.2f}" for score in scores or ()],
+        "CREATED": [_local(memory.created)[:10] for memory in memories],
+        "USER": [_cut(memory.user or "", 24) for memory in memories],
+        "FROM": [_cut((memory.origin or "").removesuffix("/default"), 24) for memory in memories],
+        "TEXT": [_summary(memory) for memory in memories],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cells) or name == "TEXT"}
+    print_table(list(shown), zip(*shown.values(), strict=True))
+
+
+def print_details(memory: Memory) -> None:
+    for name, value in _as_dict(memory).items():
+        if value and name not in ("text", "is_forgotten"):
+            label = "forgotten" if name == "invalidated_at" else name.replace("_", " ")
+            click.echo(f"{label + ':':<15}{printable(_readable(value))}")
+    click.echo("\n" + printable(memory.text.replace("\r\n", "\n"), keep="\n\t"))
+
+
+def _short_id(memory_id: str, starts: Counter[str]) -> str:
+    from solid_memory.model.ids import is_uuid
+
+    start = memory_id[:SHORT_ID]
+    return start if starts[start] == 1 and is_uuid(memory_id) else memory_id
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _summary(memory: Memory) -> str:
+    text = _cut(" ".join(memory.text[: _TEXT_IN_A_TABLE * 4].split()), _TEXT_IN_A_TABLE)
+    tags = "".join(f" #{keyword}" for keyword in memory.keywords)
+    return ("(forgotten) " if memory.is_forgotten else "") + text + _cut(tags, _TEXT_IN_A_TABLE)
+
+
+def _local(moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    in_range = 1 < moment.year < 9999
+    return (moment.astimezone() if in_range else moment).isoformat(" ", "seconds")
+
+
+def _readable(value: object) -> str:
+    if isinstance(value, datetime):
+        return _local(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, tuple) else str(value)

@@ -1,0 +1,68 @@
+"""Every error that solid-memory raises. No message holds a secret or a memory's text.
+
+SolidMemoryError
+├── InvalidInputError
+│   ├── LimitError
+│   ├── ScopeError
+│   └── DocumentError
+├── NotFoundError
+├── ConflictError
+├── AccessError
+│   └── PolicyError
+├── StorageError
+│   ├── RedirectError
+│   └── IndeterminateError
+└── PluginError
+"""
+
+
+class SolidMemoryError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(SolidMemoryError, ValueError):
+    """A value can't be used as given."""
+
+
+class LimitError(InvalidInputError):
+    """Input is past a documented limit."""
+
+
+class ScopeError(InvalidInputError):
+    """An id or URL names something other than a memory of this store. No request was sent."""
+
+
+class DocumentError(InvalidInputError):
+    """A stored or supplied document can't be read."""
+
+
+class NotFoundError(SolidMemoryError, LookupError):
+    """There is no such memory."""
+
+
+class ConflictError(SolidMemoryError):
+    """The memory changed since it was read. Nothing was written."""
+
+
+class AccessError(SolidMemoryError):
+    """The pod refused us, or is not safe to write to."""
+
+
+class PolicyError(AccessError):
+    """A write policy refused the write."""
+
+
+class StorageError(SolidMemoryError):
+    """The folder or pod is unreachable or not working."""
+
+
+class RedirectError(StorageError):
+    """The pod answered with a redirect, which is never followed."""
+
+
+class IndeterminateError(StorageError):
+    """A write was sent, and may or may not have been stored."""
+
+
+class PluginError(SolidMemoryError):
+    """A plugin that is needed is missing or broken."""

@@ -1,0 +1,1 @@
+"""The vocabulary, the values and their RDF mapping. No I/O."""

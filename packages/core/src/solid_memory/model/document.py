@@ -1,0 +1,131 @@
+"""A memory's document: its values to and from triples."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from pyoxigraph import NamedNode, Quad, Triple
+
+from solid_memory.errors import DocumentError, InvalidInputError, LimitError
+from solid_memory.model.data import MemoryData, Values, values_of
+from solid_memory.model.fields import FIELDS, IRI, ORIGIN_FIELDS, Field
+from solid_memory.model.ids import is_labelled
+from solid_memory.model.iri import memory_subject
+from solid_memory.model.limits import DOCUMENT_BYTES
+from solid_memory.model.syntax import write_relative, write_turtle
+from solid_memory.model.times import now
+from solid_memory.model.vocab import MEMORY_ITEM, RDF
+
+RDF_TYPE = NamedNode(RDF + "type")
+_MEMORY_ITEM = NamedNode(MEMORY_ITEM)
+_LABELLED = {field.predicate: field for field in FIELDS.values()}
+_UNLABELLED = {
+    predicate: field for predicate, field in _LABELLED.items() if field.name not in ORIGIN_FIELDS
+}
+
+# Given an http base, pyoxigraph also strips the scheme from other hosts' IRIs, which changes their
+# meaning when a document moves. So the store's own IRIs are moved to a scheme of their own first.
+_HERE = "x-solid-memory:/store/"
+_PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*/)*(?:[\w-][\w.-]*)?(?:#[\w-]*)?", re.ASCII)
+_UNWRITABLE = re.compile(r'[\x00-\x20<>"{}|^`\\]')
+
+
+def _known_fields(url: str) -> dict[NamedNode, Field]:
+    return _LABELLED if is_labelled(url.rpartition("/")[2]) else _UNLABELLED
+
+
+def read_values(quads: Iterable[Quad], url: str) -> Values | None:
+    """The values of the memory that the triples describe, or None if they describe none."""
+    subject, known = NamedNode(url + "#it"), _known_fields(url)
+    found: dict[str, list[Any]] = {}
+    is_memory = False
+    for quad in quads:
+        if quad.subject != subject:
+            continue
+        predicate = quad.predicate
+        if field := known.get(predicate):
+            try:
+                value = field.kind.read(quad.object)
+            except InvalidInputError as error:
+                raise DocumentError(f"{url} has a damaged {field.name}: {error}") from None
+            if value is not None:
+                found.setdefault(field.name, []).append(value)
+        elif predicate == RDF_TYPE and quad.object == _MEMORY_ITEM:
+            is_memory = True
+    if not is_memory:
+        return None
+    if len(set(found.get("user", ()))) > 1:
+        raise DocumentError(f"{url} names more than one user")
+    return {"text": "", **{name: FIELDS[name].value(each) for name, each in found.items()}}
+
+
+def _describe(subject: NamedNode, values: Values) -> list[Triple]:
+    triples = [Triple(subject, RDF_TYPE, _MEMORY_ITEM)]
+    for name, field in FIELDS.items():
+        if name in values:
+            triples += [
+                Triple(subject, field.predicate, term) for term in field.terms(values[name])
+            ]
+    return triples
+
+
+def new_triples(url: str, data: MemoryData) -> list[Triple]:
+    return _describe(NamedNode(memory_subject(url)), {"created": now(), **values_of(data)})
+
+
+def serialize_memory(url: str, data: MemoryData) -> str:
+    """The Turtle document for a memory at `url`. `created` defaults to now."""
+    return write_turtle(new_triples(url, data))
+
+
+def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = ()) -> bytes:
+    """The stored form of a memory: `changes`, and each of the `old` triples that they leave."""
+    here = _HERE + "self"
+
+    def moved(iri: str) -> str:
+        path = iri.removeprefix(base)
+        if path == name or path.startswith(name + "#"):
+            return here + path.removeprefix(name)
+        plain = path != iri and _PLAIN_PATH.fullmatch(path) and path.partition("#")[0] != "self"
+        return _HERE + path if plain else iri
+
+    def relative(term: Any) -> Any:
+        inside = isinstance(term, NamedNode) and term.value.startswith(base)
+        try:
+            return NamedNode(moved(term.value)) if inside else term
+        except ValueError:
+            return term
+
+    values = dict(changes)
+    for field_name, value in changes.items():
+        field = FIELDS[field_name]
+        if field.kind is IRI and value:
+            values[field_name] = tuple(map(moved, value)) if field.many else moved(value)
+    triples = _describe(NamedNode(here + "#it"), values)
+    triples += [
+        Triple(relative(quad.subject), quad.predicate, relative(quad.object))
+        for quad in _kept(old, base + name, changes)
+    ]
+    body = write_relative(triples, here)
+    if len(body) > DOCUMENT_BYTES:
+        raise LimitError(f"the memory is over the limit of {DOCUMENT_BYTES:,} bytes")
+    return body
+
+
+def _kept(old: Sequence[Quad], url: str, changes: Values) -> Iterator[Quad]:
+    if not old:
+        return
+    subject, known = NamedNode(url + "#it"), _known_fields(url)
+    for quad in old:
+        terms = (quad.subject, quad.predicate, quad.object)
+        if terms == (subject, RDF_TYPE, _MEMORY_ITEM):
+            continue
+        if quad.subject == subject and (field := known.get(quad.predicate)):
+            understood = field.kind.read(quad.object) is not None
+            if field.name in changes if understood else field.kind is IRI:
+                continue
+            if field.kind is IRI:
+                yield Quad(subject, quad.predicate, NamedNode(field.kind.read(quad.object)))
+                continue
+        if not any(isinstance(t, NamedNode) and _UNWRITABLE.search(t.value) for t in terms):
+            yield quad

@@ -1,0 +1,44 @@
+"""Memory ids: dashed UUIDs, of version 8 when the memory has a user or an origin.
+
+Other Solid apps drop triples that they don't know. The version lets us tell a memory that has
+lost its labels from one that never had any, which would be the owner's.
+"""
+
+import hashlib
+import os
+import re
+import uuid
+
+from solid_memory.model.jsontext import to_json
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID_LENGTH = 36
+
+
+def is_uuid(name: str) -> bool:
+    return _UUID.fullmatch(name) is not None
+
+
+def is_labelled(name: str) -> bool:
+    return name[14:15] == "8" and is_uuid(name)
+
+
+def _version_8(digits: str) -> str:
+    return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:18]}-{digits[18:30]}"
+
+
+def new_id(*, labelled: bool) -> str:
+    return _version_8(os.urandom(15).hex()) if labelled else str(uuid.uuid4())
+
+
+def key_stem(*parts: str) -> str:
+    """The start that all ids under one native key share, so one range scan finds the newest."""
+    return _version_8(hashlib.sha256(to_json(parts).encode()).hexdigest()[:22])
+
+
+def keyed_id(stem: str, generation: int) -> str:
+    return f"{stem}{generation:08x}"
+
+
+def generation_of(name: str) -> int:
+    return int(name[-8:], 16)

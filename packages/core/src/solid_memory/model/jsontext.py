@@ -1,0 +1,52 @@
+"""JSON text for the values that frameworks store: an exact copy, or a clear error."""
+
+import json
+from typing import Any
+
+from solid_memory.errors import InvalidInputError, LimitError
+from solid_memory.model.limits import NESTING_DEPTH
+
+# Not orjson, which turns NaN into null and large integers into floats without a word.
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_TOO_DEEP = f"a JSON value may be nested at most {NESTING_DEPTH} deep"
+
+
+def to_json(value: object) -> str:
+    try:
+        text = _encode(value)
+        text.encode()
+    except RecursionError:
+        raise LimitError(_TOO_DEEP) from None
+    except UnicodeEncodeError:
+        raise InvalidInputError("the value holds a lone surrogate, which is not text") from None
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError(f"the value can't be stored as JSON: {error}") from None
+    _check_depth(text, value)
+    return text
+
+
+def from_json(text: str) -> Any:
+    """Parse JSON that someone else wrote."""
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise LimitError(_TOO_DEEP) from None
+    except ValueError:
+        raise InvalidInputError("the text is not valid JSON") from None
+    _check_depth(text, value)
+    return value
+
+
+def _check_depth(text: str, value: object) -> None:
+    if text.count("{") + text.count("[") <= NESTING_DEPTH:
+        return
+    level = [value]
+    for _ in range(NESTING_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list | tuple)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+    if any(isinstance(child, dict | list | tuple) for child in level):
+        raise LimitError(_TOO_DEEP)

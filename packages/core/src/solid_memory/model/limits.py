@@ -1,0 +1,6 @@
+"""The sizes past which input is refused."""
+
+DOCUMENT_BYTES = 8 * 1024 * 1024
+LISTING_BYTES = 128 * 1024 * 1024
+LABEL_CHARACTERS = 1024
+NESTING_DEPTH = 100

@@ -1,0 +1,14 @@
+"""The namespaces that a memory is written in. We mint no term of our own."""
+
+MEM = "https://w3id.org/jeswr/memory#"
+SCHEMA = "http://schema.org/"
+DCT = "http://purl.org/dc/terms/"
+PROV = "http://www.w3.org/ns/prov#"
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
+LDP = "http://www.w3.org/ns/ldp#"
+SOLID = "http://www.w3.org/ns/solid/terms#"
+
+MEMORY_ITEM = MEM + "MemoryItem"
+
+PREFIXES = {"mem": MEM, "schema": SCHEMA, "dct": DCT, "prov": PROV, "rdf": RDF, "xsd": XSD}

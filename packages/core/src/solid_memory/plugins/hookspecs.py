@@ -1,0 +1,61 @@
+"""The six hooks. Each returns what the plugin supplies, by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple, Protocol
+
+import pluggy
+
+if TYPE_CHECKING:
+    import click
+
+    from solid_memory.backends.protocol import Backend, BackendOptions
+    from solid_memory.model.data import Memory, MemoryData
+    from solid_memory.store.embedding import Embed
+    from solid_memory.view.mapping import RecordMapping
+
+PROJECT = "solid_memory"
+hookimpl = pluggy.HookimplMarker(PROJECT)
+hookspec = pluggy.HookspecMarker(PROJECT)
+
+
+class Format(Protocol):
+    """A kind of file that holds memories."""
+
+    def read(self, file: BinaryIO) -> Iterator[MemoryData]: ...
+
+    def write(self, memories: Iterable[Memory], file: BinaryIO) -> None: ...
+
+
+class Write(NamedTuple):
+    """A write that is about to be stored. Forgetting and erasing can't be refused."""
+
+    action: Literal["create", "update"]
+    memory: Memory
+
+
+class Hooks(Protocol):
+    @hookspec
+    def solid_memory_mappings(self) -> dict[str, RecordMapping]:
+        """Mappings between a framework's records and memories, by the framework's name."""
+
+    @hookspec
+    def solid_memory_formats(self) -> dict[str, Format]:
+        """File formats, by name."""
+
+    @hookspec
+    def solid_memory_backends(self) -> dict[str, Callable[[str, BackendOptions], Backend]]:
+        """Functions that open a location, by its URL scheme."""
+
+    @hookspec
+    def solid_memory_embedders(self) -> dict[str, Callable[[], Embed]]:
+        """Functions that load an embedding model, by the model's name."""
+
+    @hookspec
+    def solid_memory_commands(self) -> dict[str, click.Command]:
+        """Subcommands of `solid-memory`, by name."""
+
+    @hookspec
+    def solid_memory_write_policies(self) -> dict[str, Callable[[Write], str | None]]:
+        """Functions that give a reason to refuse a write, or None, by name."""

@@ -1,0 +1,1 @@
+"""Filters, the keyword and vector indexes, and ranking."""

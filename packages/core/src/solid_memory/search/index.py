@@ -1,0 +1,150 @@
+"""The index: partitions that are loaded on demand and caught up from the change counter."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from solid_memory.backends.layout import VECTORS, is_member, memory_of
+from solid_memory.backends.replica import Changed, Replica
+from solid_memory.backends.resource import Resource, decode, is_live
+from solid_memory.errors import StorageError
+from solid_memory.model.data import Memory
+from solid_memory.search import snapshot
+from solid_memory.search.catalog import Catalog
+from solid_memory.search.partition import Partition
+from solid_memory.search.sidecar import read_sidecar, sidecar_name
+from solid_memory.search.vectors import Matrix
+
+_RECENT = 20_000
+_WORTH_A_SNAPSHOT = 1000
+
+
+class Index:
+    """Hold `lock` from `catch_up` until done with the partitions."""
+
+    def __init__(self, base: str, replica: Replica, observer: Callable[[Changed], None]) -> None:
+        self.lock = threading.RLock()
+        self._base = base
+        self._replica = replica
+        self._observer = observer
+        self._seq = replica.head()
+        self._partitions: dict[str, Partition] = {}
+        self._homes: dict[str, Partition] = {}
+        self._recent: dict[str, Memory] = {}
+        self._catalog: Catalog | None = None
+        self._collections: dict[str, list[tuple[str, ...]]] | None = None
+
+    def remember(self, memory: Memory) -> None:
+        """Spare the next reader from parsing this version."""
+        if len(self._recent) >= _RECENT:
+            self._recent.clear()
+        self._recent[memory.id] = memory
+
+    def decode(self, resource: Resource) -> Memory | None:
+        memory = self._recent.get(resource.name)
+        if memory is None or memory.etag != resource.etag:
+            memory = decode(self._base, resource)
+            if memory is not None:
+                self.remember(memory)
+        return memory
+
+    def catch_up(self) -> None:
+        changes = self._replica.changes(self._seq)
+        if not changes:
+            return
+        self._collections = None
+        names = {change.name for change in changes}
+        for change in changes:
+            if is_member(change.name):
+                self._apply(change)
+            elif change.name.startswith(VECTORS) and memory_of(change.name) not in names:
+                self._reload_vectors(change)
+            self._observer(change)
+        self._seq = changes[-1].seq
+
+    def catalog(self) -> Catalog:
+        if self._catalog is None:
+            self._catalog = Catalog(self._replica.shelves())
+        return self._catalog
+
+    def collections(self, origin: str) -> list[tuple[str, ...]]:
+        """The collections, in order, in which an origin has a record that is not forgotten."""
+        if self._collections is None:
+            shelves = {
+                shelf
+                for partition, shelf in self._replica.shelves()
+                if shelf and is_live(partition)
+            }
+            self._collections = {}
+            for writer, *collection in sorted(map(json.loads, shelves)):
+                self._collections.setdefault(writer, []).append(tuple(collection))
+        return self._collections.get(origin, [])
+
+    def partitions(self, names: Iterable[str]) -> list[Partition]:
+        loaded = len(self._partitions)
+        found = [self._partitions.get(name) or self._load(name) for name in names]
+        if len(self._partitions) > loaded:
+            self.catch_up()
+        return found
+
+    def stored_vectors(self, memory: Memory, model: str) -> Matrix | None:
+        name = sidecar_name(self._base, memory)
+        sidecar = self._replica.get(name) if name else None
+        return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
+
+    def save(self) -> None:
+        """Keep snapshots of the partitions that took long to load. They are only a cache."""
+        with self.lock, suppress(StorageError):
+            for name, partition in self._partitions.items():
+                if partition.unsaved > max(_WORTH_A_SNAPSHOT, len(partition.slots) // 20):
+                    self.catch_up()
+                    self._replica.save_snapshot(name, self._seq, snapshot.dump(partition))
+
+    def _load(self, name: str) -> Partition:
+        seq, body = self._replica.snapshot(name) or (0, b"")
+        partition = snapshot.load(body)
+        if partition is None:
+            seq, partition = 0, Partition()
+        for memory_id in partition.slots:
+            if (old := self._homes.get(memory_id)) is not None:
+                old.remove(memory_id)
+            self._homes[memory_id] = partition
+        for resource in self._replica.load(name, seq):
+            self._place(resource.name, self.decode(resource), partition)
+        self._partitions[name] = partition
+        return partition
+
+    def _place(self, memory_id: str, memory: Memory | None, partition: Partition | None) -> None:
+        if (old := self._homes.pop(memory_id, None)) is not None:
+            old.remove(memory_id)
+        if memory is not None and partition is not None:
+            partition.add(memory)
+            self._homes[memory_id] = partition
+
+    def _apply(self, change: Changed) -> None:
+        name = change.name
+        if change.partition is None:
+            self._recent.pop(name, None)
+        elif self._catalog is not None:
+            self._catalog.add(change.partition, change.shelf)
+        partition = self._partitions.get(change.partition or "")
+        if partition is None:
+            self._place(name, None, None)
+            return
+        if (held := partition.get(name)) is not None and held.etag == change.etag:
+            return
+        memory = self._recent.get(name)
+        if memory is None or memory.etag != change.etag:
+            # It may have changed again, and be in another partition by now.
+            resource = self._replica.get(name)
+            partition = self._partitions.get(resource.partition or "") if resource else None
+            memory = self.decode(resource) if resource and partition else None
+        self._place(name, memory, partition)
+
+    def _reload_vectors(self, change: Changed) -> None:
+        """A pod's mirror can learn of a memory before its sidecar."""
+        memory_id = memory_of(change.name) or ""
+        partition = self._homes.get(memory_id)
+        if partition is not None and change.etag is not None:
+            self._place(memory_id, partition.get(memory_id), partition)

@@ -1,0 +1,138 @@
+"""The memories of one partition in numbered slots, with the arrays that are derived from them.
+
+A slot never changes: an edit kills one slot and fills the next. So each array only has to catch up
+with the new slots when it is next used, and a write costs one append.
+"""
+
+import zlib
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from solid_memory.model.data import Memory
+from solid_memory.search.column import Column, Mask
+from solid_memory.search.keywords import Postings
+from solid_memory.search.vectors import Matrix, Vectors
+from solid_memory.search.words import normal_text
+
+_MIN_DEAD_TO_COMPACT = 256
+_REMEMBERED_RULES = 256
+_SIDECARS_AT_ONCE = 4096
+
+
+class Labels(NamedTuple):
+    """All that decides who sees a memory. Most of a partition's memories share theirs."""
+
+    user: str | None
+    origin: str | None
+    collection: tuple[str, ...]
+    private: bool
+    hidden_from: tuple[str, ...]
+
+
+Rule = Callable[[Labels], bool]
+"""Must be hashable, and equal to another only if it gives the same answers."""
+
+
+def labels_of(memory: Memory) -> Labels:
+    return Labels(memory.user, memory.origin, memory.collection, memory.private, memory.hidden_from)
+
+
+class Partition:
+    def __init__(self, memories: Iterable[Memory] = (), postings: Postings | None = None) -> None:
+        self.memories = list(memories)
+        self.slots = {memory.id: slot for slot, memory in enumerate(self.memories)}
+        self.unsaved = 0
+        """How much work a new snapshot would save the next process."""
+        self._alive = bytearray(b"\1" * len(self.memories))
+        self._postings = postings or Postings()
+        self._vectors: dict[tuple[str, int], Vectors] = {}
+        self._texts: dict[str, list[Memory]] | None = None
+        self.updated = Column(np.float64)
+        self.tiebreak = Column(np.uint32)
+        self._label_codes = Column(np.intp)
+        self._labels: dict[Labels, int] = {}
+        self._allowed: dict[Rule, Mask] = {}
+
+    def get(self, memory_id: str) -> Memory | None:
+        slot = self.slots.get(memory_id)
+        return None if slot is None else self.memories[slot]
+
+    def live(self) -> list[Memory]:
+        return [self.memories[slot] for slot in self.slots.values()]
+
+    def add(self, memory: Memory) -> None:
+        self.slots[memory.id] = len(self.memories)
+        self.memories.append(memory)
+        self._alive.append(1)
+        self._texts = None
+        self.unsaved += 1
+
+    def remove(self, memory_id: str) -> None:
+        self._alive[self.slots.pop(memory_id)] = 0
+        self._texts = None
+        if len(self.memories) - len(self.slots) > max(len(self.slots), _MIN_DEAD_TO_COMPACT):
+            self.compact()
+
+    def compact(self) -> None:
+        if len(self.slots) == len(self.memories):
+            return
+        alive = np.array(self._alive, np.bool_)
+        for derived in (self._postings, self.updated, self.tiebreak, self._label_codes):
+            derived.keep(alive)
+        for vectors in self._vectors.values():
+            vectors.keep(alive)
+        self.memories = self.live()
+        self.slots = {memory.id: slot for slot, memory in enumerate(self.memories)}
+        self._alive = bytearray(b"\1" * len(self.memories))
+
+    def mask(self, rule: Rule | None) -> Mask:
+        """The live slots that a rule allows."""
+        if new := self.memories[len(self.updated) :]:
+            codes = self._labels
+            self._label_codes.extend([codes.setdefault(labels_of(m), len(codes)) for m in new])
+            self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
+            self.updated.extend([memory.updated.timestamp() for memory in new])
+        alive = np.frombuffer(bytes(self._alive), np.bool_)
+        if rule is None:
+            return alive
+        allowed = self._allowed.get(rule, np.empty(0, np.bool_))
+        if len(allowed) < len(self._labels):
+            more = [rule(labels) for labels in list(self._labels)[len(allowed) :]]
+            if len(self._allowed) >= _REMEMBERED_RULES:
+                self._allowed.clear()
+            allowed = self._allowed[rule] = np.concatenate([allowed, more])
+        return alive if allowed.all() else alive & allowed[self._label_codes.values]
+
+    def postings(self, *, complete: bool = True) -> Postings:
+        if complete and (new := self.memories[len(self._postings) :]):
+            self._postings.extend(memory.text for memory in new)
+            self.unsaved += len(new)
+        return self._postings
+
+    def vectors(
+        self, model: str, dimensions: int, stored: Callable[[Memory, str], Matrix | None]
+    ) -> Vectors:
+        if (vectors := self._vectors.get((model, dimensions))) is None:
+            vectors = self._vectors[model, dimensions] = Vectors(dimensions)
+        for start in range(len(vectors.settled), len(self.memories), _SIDECARS_AT_ONCE):
+            new = self.memories[start : start + _SIDECARS_AT_ONCE]
+            found = [
+                (slot, rows)
+                for slot, memory in enumerate(new, start)
+                if self._alive[slot] and (rows := stored(memory, model)) is not None
+            ]
+            vectors.settled.extend(np.zeros(len(new), np.bool_))
+            vectors.add(found)
+        return vectors
+
+    def with_text(self, text: str) -> list[Memory]:
+        """The memories whose normalised text is that of `text`."""
+        if not self.slots:
+            return []
+        if self._texts is None:
+            self._texts = {}
+            for memory in self.live():
+                self._texts.setdefault(normal_text(memory.text), []).append(memory)
+        return self._texts.get(normal_text(text), [])

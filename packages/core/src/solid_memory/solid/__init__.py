@@ -1,0 +1,1 @@
+"""Talking to a Solid server without ever leaving one container."""

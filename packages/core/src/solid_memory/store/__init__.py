@@ -1,0 +1,1 @@
+"""The store: tombstones, conflicts and erasure, on any backend."""

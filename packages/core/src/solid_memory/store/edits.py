@@ -1,0 +1,112 @@
+"""From an edit or an erasure of a memory to the change that a backend makes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from solid_memory.backends.layout import ERASED, new_sidecar, sidecar_prefix
+from solid_memory.backends.protocol import ABSENT, Change
+from solid_memory.backends.resource import Resource, content_hash, memory_resource
+from solid_memory.model.data import Memory, Values, restore_memory
+from solid_memory.model.document import write_document
+from solid_memory.model.fields import FIELDS
+from solid_memory.model.ids import is_uuid
+from solid_memory.model.syntax import TURTLE, read_triples, write_relative
+from solid_memory.model.times import now
+from solid_memory.search.sidecar import sidecar_name, write_sidecar
+from solid_memory.search.vectors import Matrix
+
+
+class Stored(NamedTuple):
+    memory: Memory
+    resource: Resource
+
+
+class Edit(NamedTuple):
+    id: str
+    values: Values
+    """The fields to set. The others stay as they are in `previous`."""
+    previous: Stored | None = None
+    vectors: Mapping[str, Matrix] | None = None
+    """By model. None keeps the old ones for as long as the text stays the same."""
+    blind: bool = False
+    """Overwrite whatever is there, because it can't be read."""
+    housekeeping: bool = False
+    """It adds no content, as when forgetting, and so is never refused."""
+
+    @property
+    def text(self) -> str:
+        return str(self.values.get("text", self.previous.memory.text if self.previous else ""))
+
+    @property
+    def keeps_vectors(self) -> bool:
+        previous = self.previous
+        return self.vectors is None and previous is not None and previous.memory.text == self.text
+
+
+def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
+    """The conditional write for an edit, and the memory as it will then be."""
+    previous, url = edit.previous, base + edit.id
+    values, sidecars = _with_vectors(base, edit)
+    if previous is None:
+        old: Values = {"text": ""}
+        body = write_document(base, edit.id, values)
+        expect, unless = None if edit.blind else ABSENT, ERASED + edit.id
+    else:
+        old = vars(previous.memory)
+        values = {
+            name: new for name, new in values.items() if new != getattr(previous.memory, name)
+        }
+        triples = read_triples(previous.resource.body, previous.resource.media_type, url)
+        body = write_document(base, edit.id, values, triples)
+        expect, unless = previous.resource.etag, None
+    memory = restore_memory(
+        {**old, **values, "id": edit.id, "url": url, "etag": content_hash(body)}
+    )
+    old_sidecar = previous and sidecar_name(base, previous.memory)
+    change = Change(
+        edit.id,
+        memory_resource(memory, body, TURTLE),
+        expect,
+        unless,
+        attach=sidecars,
+        remove=(old_sidecar,) if old_sidecar and "embedding_ref" in values else (),
+        discloses=not edit.housekeeping,
+    )
+    return change, memory
+
+
+def _with_vectors(base: str, edit: Edit) -> tuple[Values, tuple[Resource, ...]]:
+    """The edit's values, with `embedding_ref` naming a new sidecar, the old one or none."""
+    values = edit.values
+    ref = values.get("embedding_ref", edit.previous and edit.previous.memory.embedding_ref)
+    if ref is not None and not ref.startswith(base + sidecar_prefix(edit.id)):
+        return values, ()  # The caller's own reference, which we neither follow nor replace.
+    vectors = {model: rows for model, rows in (edit.vectors or {}).items() if len(rows)}
+    if vectors and is_uuid(edit.id):
+        sidecar = write_sidecar(new_sidecar(edit.id), edit.text, vectors)
+        return {**values, "embedding_ref": base + sidecar.name}, (sidecar,)
+    if edit.previous is None and ref is None:
+        return values, ()
+    kept = edit.previous.memory.embedding_ref if edit.keeps_vectors and edit.previous else None
+    return {**values, "embedding_ref": kept if ref is not None else None}, ()
+
+
+def erasure_of(memory_id: str, etag: str | None) -> Change:
+    """Remove a memory and its sidecars, and leave a marker with only the id and the time."""
+    here = "x-solid-memory:/marker"
+    subject, when = NamedNode(here + "#it"), FIELDS["invalidated_at"]
+    body = write_relative(
+        [
+            Triple(subject, FIELDS["key"].predicate, Literal(memory_id)),
+            Triple(subject, when.predicate, when.kind.write(now())),
+        ],
+        here,
+    )
+    marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+    sweep = sidecar_prefix(memory_id)
+    if etag is not None:
+        return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
+    # The marker goes first, so that whoever finds it finishes an erasure that was cut short.
+    return Change(marker.name, marker, remove=(memory_id,), sweep=sweep, discloses=False)

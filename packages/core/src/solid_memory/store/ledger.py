@@ -1,0 +1,176 @@
+"""The one path by which the store and its views read, write and erase memories."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from solid_memory.backends.protocol import Backend
+from solid_memory.backends.replica import Changed
+from solid_memory.backends.resource import FORGOTTEN, SKIPPED, UNLABELLED, Resource
+from solid_memory.errors import ConflictError, NotFoundError, PolicyError
+from solid_memory.model.data import Memory, Values
+from solid_memory.model.times import now
+from solid_memory.plugins.hookspecs import PROJECT, Write
+from solid_memory.plugins.registry import get_plugins
+from solid_memory.search.index import Index
+from solid_memory.store.edits import Edit, Stored, change_for, erasure_of
+from solid_memory.store.embedding import Embed, Embedder, Models
+from solid_memory.store.retry import attempts
+from solid_memory.store.settings import OWNERS, read_owners
+
+_TROUBLED = (SKIPPED, UNLABELLED, FORGOTTEN + UNLABELLED)
+_log = logging.getLogger(PROJECT)
+
+
+class Problem(NamedTuple):
+    """A document in the container that adapters can't use."""
+
+    url: str
+    reason: str
+
+
+class Ledger:
+    def __init__(self, backend: Backend, agent: str | None, embedder: str | Embed | None) -> None:
+        self.backend = backend
+        self.index = Index(backend.base, backend.replica, self._observe)
+        self.models = Models(backend)
+        self.embedder = None if embedder is None else Embedder(embedder, self.models)
+        self.owners = read_owners(backend)
+        self._agent = agent
+        self._policies = get_plugins().supplied("write_policies")
+        self._reported: set[Problem] = set()
+        self._unreported = True
+
+    @contextmanager
+    def searching(self, *, refresh: bool = True) -> Iterator[Index]:
+        """The index, up to date and locked."""
+        if refresh:
+            self.backend.refresh()
+        with self.index.lock:
+            self.index.catch_up()
+            if self._unreported:
+                self._report()
+            yield self.index
+
+    def read(self, name: str) -> Stored | None:
+        return self.stored(self.backend.read(name))
+
+    def stored(self, resource: Resource | None) -> Stored | None:
+        memory = self.index.decode(resource) if resource else None
+        return Stored(memory, resource) if memory and resource else None
+
+    def problems(self) -> list[Problem]:
+        return [
+            Problem(self.backend.base + resource.name, _reason(resource))
+            for partition in _TROUBLED
+            for resource in self.backend.replica.load(partition)
+        ]
+
+    def save(self, edits: Sequence[Edit]) -> list[Memory | None]:
+        """The memories as stored, with None for each that someone else changed first."""
+        if not edits:
+            return []
+        edits = self._embedded([self._completed(edit) for edit in edits])
+        prepared = [change_for(self.backend.base, edit) for edit in edits]
+        for edit, (_, memory) in zip(edits, prepared, strict=True):
+            if self._policies and not edit.housekeeping:
+                self._admit(Write("update" if edit.previous else "create", memory))
+        self.models.save({model for edit in edits for model in edit.vectors or ()})
+        made = self.backend.commit([change for change, _ in prepared])
+        saved = [memory if done else None for (_, memory), done in zip(prepared, made, strict=True)]
+        for memory in filter(None, saved):
+            self.index.remember(memory)
+        return saved
+
+    def modify(
+        self,
+        name: str,
+        changes: Callable[[Memory], Values],
+        if_match: str | None,
+        *,
+        housekeeping: bool = False,
+    ) -> Memory:
+        """Read, change and write, again if someone else wrote meanwhile."""
+        for _ in attempts():
+            stored = self.read(name)
+            if stored is None:
+                raise self.not_found(name)
+            self.check_etag(name, stored.memory.etag, if_match)
+            if not (values := changes(stored.memory)):
+                return stored.memory
+            edit = Edit(name, {"modified": now(), **values}, stored, housekeeping=housekeeping)
+            if memory := self.save([edit])[0]:
+                return memory
+        raise AssertionError
+
+    def erase(self, targets: Iterable[tuple[str, str | None]]) -> list[bool]:
+        """Erase each memory by name, if it has the etag that is given with it."""
+        changes = [erasure_of(name, etag) for name, etag in targets]
+        return self.backend.commit(changes) if changes else []
+
+    def not_found(self, name: str) -> NotFoundError:
+        return NotFoundError(f"there is no memory {name}")
+
+    def check_etag(self, name: str, etag: str | None, if_match: str | None) -> None:
+        if if_match is not None and etag != if_match:
+            raise ConflictError(f"the memory {name} has changed since it was read")
+
+    def close(self) -> None:
+        try:
+            self.index.save()
+        finally:
+            self.backend.close()
+
+    def _completed(self, edit: Edit) -> Edit:
+        if edit.previous is not None:
+            return edit
+        values = edit.values
+        defaults: Values = {} if values.get("created") else {"created": now()}
+        if self._agent and not values.get("attributed_to"):
+            defaults["attributed_to"] = self._agent
+        return edit._replace(values=values | defaults) if defaults else edit
+
+    def _embedded(self, edits: list[Edit]) -> list[Edit]:
+        if (embedder := self.embedder) is None:
+            return edits
+        needed = [at for at, edit in enumerate(edits) if edit.text and not edit.keeps_vectors]
+        vectors = embedder([edits[at].text for at in needed]) if needed else []
+        for at, rows in zip(needed, vectors, strict=True):
+            supplied = edits[at].vectors or {}
+            edits[at] = edits[at]._replace(vectors={embedder.model: rows, **supplied})
+        return edits
+
+    def _admit(self, write: Write) -> None:
+        for name, policy in self._policies.items():
+            try:
+                reason = policy(write)
+            except Exception as error:
+                raise PolicyError(
+                    f"the write policy {name!r} failed with {type(error).__name__}, "
+                    "so nothing was written"
+                ) from error
+            if reason is not None:
+                raise PolicyError(f"the write policy {name!r} refused the write: {reason}")
+
+    def _observe(self, change: Changed) -> None:
+        if change.name == OWNERS:
+            self.owners = read_owners(self.backend)
+        elif change.partition in _TROUBLED:
+            self._unreported = True
+
+    def _report(self) -> None:
+        self._unreported = False
+        for problem in self.problems():
+            if problem not in self._reported:
+                self._reported.add(problem)
+                _log.warning("%s", problem.reason)
+
+
+def _reason(resource: Resource) -> str:
+    if resource.partition != SKIPPED:
+        return (
+            f"The memory {resource.name} is hidden from adapters: "
+            "other software dropped the labels that said whose it is"
+        )
+    return f"Skipped {resource.name}: {resource.fault or 'it holds no memory'}"

@@ -1,0 +1,296 @@
+"""`MemoryStore`: the owner's access to every memory in a folder or pod."""
+
+from __future__ import annotations
+
+import builtins
+import weakref
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from solid_memory.backends.layout import ERASED, sidecar_prefix
+from solid_memory.backends.protocol import BackendOptions
+from solid_memory.backends.resource import FORGOTTEN, SKIPPED, user_partition
+from solid_memory.errors import (
+    AccessError,
+    ConflictError,
+    DocumentError,
+    InvalidInputError,
+    StorageError,
+)
+from solid_memory.model.data import Memory, MemoryData, Values, clean_values, values_of
+from solid_memory.model.fields import IRI, STRING, TIME
+from solid_memory.model.ids import new_id
+from solid_memory.model.syntax import read_triples, write_turtle
+from solid_memory.model.times import EPOCH, now
+from solid_memory.plugins.registry import get_plugins
+from solid_memory.search.index import Index
+from solid_memory.search.query import Query, search_memories, tests_of
+from solid_memory.search.selection import Selection
+from solid_memory.solid.scope import member_name
+from solid_memory.solid.type_index import TypeRegistration
+from solid_memory.store.edits import Edit
+from solid_memory.store.ledger import Ledger, Problem
+from solid_memory.store.location import Location, resolve_location, scheme_of
+from solid_memory.store.recall import Hit, check_count, recalled
+from solid_memory.store.retry import attempts
+from solid_memory.store.settings import write_owners
+from solid_memory.store.updates import checked_changes, replacement
+
+if TYPE_CHECKING:
+    import httpx
+    from rdflib import Graph
+
+    from solid_memory.store.embedding import Embed
+
+
+class MemoryStore:
+    """Thread-safe, and several processes may share one location.
+
+    Every `id` argument is a memory's id or its URL. `if_match` is the `etag` that the memory must
+    still have; without it, a change is made on top of the latest version.
+    """
+
+    def __init__(
+        self,
+        location: Location | None = None,
+        *,
+        auth: httpx.Auth | None = None,
+        client: httpx.Client | None = None,
+        agent: str | None = None,
+        embedder: str | Embed | None = None,
+        max_age: float = 30,
+        allow_public: bool = False,
+    ) -> None:
+        agent_iri = None if agent is None else IRI.clean("agent", agent)
+        if agent is not None and agent_iri is None:
+            raise InvalidInputError("agent must be an absolute http(s) IRI, such as a WebID")
+        if not isinstance(max_age, int | float) or not max_age >= 0:
+            raise InvalidInputError("max_age must be a number of seconds, 0 or more")
+        self.location = resolve_location(location)
+        open_backend = get_plugins().find("backends", scheme_of(self.location))
+        backend = open_backend(self.location, BackendOptions(auth, client, max_age, allow_public))
+        self.container: str = backend.base
+        self._ledger = Ledger(backend, agent_iri, embedder)
+        # Frameworks never close their store, and closing is what scrubs erased text.
+        self._close = weakref.finalize(self, self._ledger.close)
+
+    @classmethod
+    def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
+        """For adapters that take a location or a store: open the one, or pass the other on."""
+        if not isinstance(where, MemoryStore):
+            return cls(where, **options)
+        if given := [name for name, value in options.items() if value]:
+            raise InvalidInputError(f"the store is already open; give {given[0]} to MemoryStore")
+        return where
+
+    def create(self, /, text: str | MemoryData, **fields: Any) -> Memory:
+        """Store a new memory, given its text and any other fields of `MemoryData`."""
+        values = values_of(text) if isinstance(text, MemoryData) else clean_values({"text": text})
+        return self._create([values | clean_values(fields)])[0]
+
+    def create_many(self, memories: Iterable[MemoryData]) -> builtins.list[Memory]:
+        """Store several at once. In a folder that is one transaction."""
+        return self._create([values_of(data) for data in memories])
+
+    def get(self, id: str) -> Memory | None:
+        """The memory, forgotten or not. None if the document is missing or is no memory."""
+        stored = self._ledger.read(self._name(id))
+        return stored.memory if stored else None
+
+    def update(self, /, id: str, *, if_match: str | None = None, **fields: Any) -> Memory:
+        """Change the named fields and keep the rest."""
+        values = clean_values(fields)
+        return self._ledger.modify(
+            self._name(id), lambda memory: checked_changes(memory, values), if_match
+        )
+
+    def replace(
+        self,
+        id: str,
+        data: MemoryData,
+        *,
+        if_match: str | None = None,
+        assume_not_forgotten: bool = False,
+    ) -> Memory:
+        """Set every field. `created`, `invalidated_at` and `user` are kept if `data` has none.
+
+        If the memory can't be read first, this fails rather than risk dropping a tombstone, unless
+        `assume_not_forgotten` is set or `data` has a tombstone of its own.
+        """
+        ledger, name, values = self._ledger, self._name(id), values_of(data)
+        may_skip_read = if_match is None and (assume_not_forgotten or data.invalidated_at)
+        for _ in attempts():
+            try:
+                resource = ledger.backend.read(name)
+                stored, blind = ledger.stored(resource), False
+                if stored is None and (resource or ledger.backend.read(ERASED + name)):
+                    raise ledger.not_found(name)
+            except (AccessError, DocumentError, StorageError):
+                if not may_skip_read:
+                    raise
+                stored, blind = None, True
+            ledger.check_etag(name, stored.memory.etag if stored else None, if_match)
+            changes = replacement(name, stored.memory if stored else None, values)
+            if memory := ledger.save([Edit(name, changes, stored, blind=blind)])[0]:
+                return memory
+            if blind:
+                raise ledger.not_found(name)
+        raise AssertionError
+
+    def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
+        """Hide a memory from every search and adapter, and keep it for audit."""
+        moment = None if at is None else TIME.clean("at", at)
+
+        def tombstone(memory: Memory) -> Values:
+            if memory.is_forgotten and moment is None:
+                return {}
+            return {"invalidated_at": moment or now()}
+
+        return self._ledger.modify(self._name(id), tombstone, if_match, housekeeping=True)
+
+    def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
+        """Undo `forget`. Nothing else clears a tombstone."""
+        return self._ledger.modify(
+            self._name(id),
+            lambda memory: {"invalidated_at": None} if memory.is_forgotten else {},
+            if_match,
+        )
+
+    def delete(self, id: str, *, if_match: str | None = None) -> None:
+        """Erase a memory, or a document that is no memory, for good. Safe to repeat."""
+        name = self._name(id)
+        if self._exists(name) and not self._ledger.erase([(name, if_match)])[0]:
+            raise ConflictError(f"the memory {name} has changed since it was read")
+
+    def delete_many(self, ids: Iterable[str]) -> None:
+        """Erase several at once. If one was never there, none is erased."""
+        if isinstance(ids, str):
+            raise InvalidInputError("delete_many takes a list of ids")
+        names = dict.fromkeys(map(self._name, ids))
+        replica = self._ledger.backend.replica
+        self._ledger.erase(
+            [(name, None) for name in names if replica.has(name) or self._exists(name)]
+        )
+
+    def list(self) -> builtins.list[str]:
+        """The URLs of the documents directly in the container, memories or not."""
+        self._ledger.backend.refresh()
+        return [self.container + name for name in self._ledger.backend.replica.members()]
+
+    def all(self) -> builtins.list[Memory]:
+        """Every memory, forgotten ones too, oldest first."""
+        return self.search(include_forgotten=True)
+
+    def search(self, **query: Unpack[Query]) -> builtins.list[Memory]:
+        """The memories that pass every filter, oldest first."""
+        tests_of(query)
+        with self._ledger.searching() as index:
+            partitions = index.partitions(_partitions_for(index, query))
+            memories = [memory for partition in partitions for memory in partition.live()]
+        found = search_memories(memories, **query)
+        return sorted(found, key=lambda m: (m.created or m.modified or EPOCH, m.id))
+
+    def recall(
+        self, query: str, *, limit: int = 10, **filters: Unpack[Query]
+    ) -> builtins.list[Hit]:
+        """The memories that best match a question, among those that pass the filters."""
+        check_count("limit", limit)
+        tests = tests_of(filters)
+        with recalled(
+            self._ledger,
+            lambda index: Selection(index, _partitions_for(index, filters)),
+            STRING.clean("query", query),
+        ) as (selection, scores, matched):
+            hits = (
+                Hit(memory, score)
+                for memory, score in selection.ranked(scores, matched)
+                if builtins.all(test(memory) for test in tests)
+            )
+            return builtins.list(islice(hits, limit))
+
+    def graph(self) -> Graph:
+        """The triples of every memory, forgotten ones too, as a copy to query."""
+        from solid_memory.model.graph import to_graph
+
+        with self._ledger.searching() as index:
+            partitions = _partitions_for(index, {"include_forgotten": True})
+        return to_graph(
+            read_triples(resource.body, resource.media_type, self.container + resource.name)
+            for partition in partitions
+            for resource in self._ledger.backend.replica.load(partition)
+        )
+
+    def owners(self) -> tuple[str, ...]:
+        """The user labels that mean the store's owner."""
+        with self._ledger.searching():
+            return self._ledger.owners
+
+    def set_owners(self, labels: Iterable[str]) -> None:
+        """Agents that act for one of these labels also see the memories that have no user."""
+        write_owners(self._ledger.backend, labels)
+
+    def problems(self) -> builtins.list[Problem]:
+        """The documents that were skipped, and the memories that have lost their labels."""
+        self._ledger.backend.refresh()
+        return self._ledger.problems()
+
+    def sync(self) -> None:
+        """See other software's changes to a pod now, rather than within `max_age`."""
+        self._ledger.backend.refresh(full=True)
+
+    def type_index_registration(self) -> TypeRegistration:
+        return TypeRegistration(self.container)
+
+    def build_type_registration(self, subject: str | None = None) -> Graph:
+        from solid_memory.model.graph import to_graph
+
+        return to_graph([self.type_index_registration().triples(subject)])
+
+    def serialize_type_registration(self, subject: str | None = None) -> str:
+        return write_turtle(self.type_index_registration().triples(subject))
+
+    def close(self) -> None:
+        """Release the store, and scrub what was erased from this machine's files."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"MemoryStore({self.location!r})"
+
+    def _name(self, target: str) -> str:
+        return member_name(self.container, target)
+
+    def _create(self, drafts: builtins.list[Values]) -> builtins.list[Memory]:
+        edits = [Edit(new_id(labelled=bool(values.get("user"))), values) for values in drafts]
+        saved = self._ledger.save(edits)
+        if None in saved:
+            raise ConflictError(f"the id {edits[saved.index(None)].id} is already taken")
+        return [memory for memory in saved if memory]
+
+    def _exists(self, name: str) -> bool:
+        """False if it is already erased, and an error if it was never there."""
+        backend = self._ledger.backend
+        try:
+            if backend.read(name) or backend.replica.names(sidecar_prefix(name)):
+                return True
+            if backend.read(ERASED + name):
+                return False
+        except AccessError:
+            return True  # An agent may be allowed to erase what it can't read.
+        raise self._ledger.not_found(name)
+
+
+def _partitions_for(index: Index, query: Query) -> list[str]:
+    if (user := query.get("user")) is not None:
+        names = [user_partition(user), FORGOTTEN + user_partition(user)]
+    else:
+        names = sorted(index.catalog().partitions - {SKIPPED})
+    wanted = query.get("include_forgotten")
+    return [name for name in names if wanted or not name.startswith(FORGOTTEN)]

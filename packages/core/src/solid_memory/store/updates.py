@@ -1,0 +1,50 @@
+"""What an update or a replacement may change, and what sticks."""
+
+from solid_memory.errors import InvalidInputError
+from solid_memory.model.data import Memory, Values, has_lost_labels
+from solid_memory.model.fields import DATA_FIELDS
+from solid_memory.model.ids import is_labelled
+from solid_memory.model.times import now
+
+_STICKY = ("created", "invalidated_at", "user")
+
+
+def checked_changes(memory: Memory, values: Values) -> Values:
+    changes = {
+        name: value
+        for name, value in values.items()
+        if value != getattr(memory, name) and (value is not None or name != "created")
+    }
+    if "invalidated_at" in changes and changes["invalidated_at"] is None:
+        raise InvalidInputError(f"only unforget can clear the tombstone of {memory.id}")
+    if "text" in changes and memory.rendered:
+        raise InvalidInputError(
+            f"the text of {memory.id} was rendered from a structured value of {memory.origin}, "
+            "so it can't be edited as text; change it there, or forget it"
+        )
+    if "user" in changes:
+        if memory.origin and not has_lost_labels(memory):
+            raise InvalidInputError(f"{memory.origin} decides the user of {memory.id}")
+        _check_user(memory.id, changes["user"])
+    if changes and values.get("modified"):
+        changes["modified"] = values["modified"]
+    return changes
+
+
+def replacement(name: str, memory: Memory | None, values: Values) -> Values:
+    """The changes that turn a memory, if there is one, into `values`."""
+    modified = {"modified": values.get("modified") or now()}
+    if memory is None:
+        if "user" in values:
+            _check_user(name, values["user"])
+        return values | modified
+    cleared = {key: field.empty for key, field in DATA_FIELDS.items() if key not in _STICKY}
+    return checked_changes(memory, cleared | values) | modified
+
+
+def _check_user(memory_id: str, user: str | None) -> None:
+    # The id is what keeps a user's memory from becoming the owner's if its label is dropped.
+    if user is None or not is_labelled(memory_id):
+        raise InvalidInputError(
+            f"a memory can't gain or lose a user; create a new one, and delete {memory_id}"
+        )

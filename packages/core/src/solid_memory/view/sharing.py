@@ -1,0 +1,78 @@
+"""Who sees what. `docs/sharing.md` states these rules."""
+
+from dataclasses import dataclass
+
+from solid_memory.backends.resource import FORGOTTEN, OWNER, app_partition, user_partition
+from solid_memory.model.data import Memory, has_lost_labels
+from solid_memory.search.index import Index
+from solid_memory.search.partition import Labels, labels_of
+from solid_memory.search.words import normal_text
+from solid_memory.view.values import ANY_USER, Collection
+
+Person = tuple[str | None, ...]
+"""The labels of one person's memories. None is the label of the owner's own."""
+
+
+def person(user: str | None, owners: tuple[str, ...]) -> Person:
+    if user is None or user == ANY_USER:
+        return ()
+    return (None, *owners) if user in owners else (user,)
+
+
+def _partitions(who: Person) -> list[str]:
+    return [OWNER if label is None else user_partition(label) for label in who]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The memories that one call of one origin sees, of those that are not forgotten."""
+
+    origin: str
+    prefix: Collection
+    only_user: str | None
+    shared: Person
+    """Whose foreign memories it sees."""
+
+    def __call__(self, labels: Labels) -> bool:
+        if labels.origin == self.origin:
+            in_prefix = labels.collection[: len(self.prefix)] == self.prefix
+            return in_prefix and self.only_user in (None, labels.user)
+        return labels.user in self.shared and _is_shared(labels, self.origin)
+
+    def partitions(self, index: Index) -> list[str]:
+        if self.only_user is None:
+            own = index.catalog().live_holding(self.origin, self.prefix)
+        else:
+            own = {user_partition(self.only_user)}
+        return sorted(own.union(_partitions(self.shared)))
+
+
+def _is_shared(labels: Labels, origin: str) -> bool:
+    about_someone = labels.user is not None or labels.origin is None
+    return about_someone and not labels.private and origin not in labels.hidden_from
+
+
+def is_usable(memory: Memory) -> bool:
+    return memory.invalidated_at is None and not has_lost_labels(memory)
+
+
+def shown_for(memory: Memory, origin: str, user: str, owners: tuple[str, ...]) -> str | None:
+    """The label under which an origin sees a foreign memory that it asks for by id, if it does."""
+    labels = labels_of(memory)
+    if labels.origin == origin or not is_usable(memory) or not _is_shared(labels, origin):
+        return None
+    if user == ANY_USER:
+        return memory.user or next(iter(owners), None)
+    return user if memory.user in person(user, owners) else None
+
+
+def was_forgotten(
+    index: Index, text: str, who: Person, origin: str, collection: Collection
+) -> bool:
+    """Whether this text was forgotten about this person or, with none, in this collection."""
+    names = _partitions(who) or [app_partition(origin)]
+    return any(
+        (who or memory.collection == collection) and normal_text(text)
+        for partition in index.partitions(FORGOTTEN + name for name in names)
+        for memory in partition.with_text(text)
+    )

@@ -1,0 +1,72 @@
+"""The `index` setting: which texts of a value are embedded, and by which model."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
+from langgraph.store.base.embed import EmbeddingsLambda
+
+from solid_memory import InvalidInputError, Record, View
+from solid_memory_langchain.mapping import is_unindexed
+
+Vector = list[float]
+Loop = asyncio.AbstractEventLoop | None
+
+
+class Indexer:
+    """Runs in any thread. With a `loop`, an embedder that is only async is run on that loop."""
+
+    def __init__(self, config: IndexConfig, view: View) -> None:
+        embed = config.get("embed")
+        self._embeddings = ensure_embeddings(embed)
+        self._async_only = isinstance(self._embeddings, EmbeddingsLambda) and not hasattr(
+            self._embeddings, "func"
+        )
+        self._fields = config.get("fields") or ["$"]
+        self._model = embed if isinstance(embed, str) else None
+        self._view = view
+
+    def model(self, loop: Loop) -> str:
+        if self._model is None:
+            self._model = self._view.identify_model(lambda text: self._documents([text], loop)[0])
+        return self._model
+
+    def query(self, text: str, loop: Loop) -> Vector:
+        if self._async_only:
+            return self._documents([text], loop)[0]
+        return self._embeddings.embed_query(text)
+
+    def texts(self, value: dict[str, Any], fields: Literal[False] | list[str] | None) -> list[str]:
+        paths = self._fields if fields is None else fields or ()
+        try:
+            return [text for path in paths for text in get_text_at_path(value, path)]
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidInputError(f"the value can't be stored as JSON: {error}") from None
+
+    def vectors(self, groups: Sequence[list[str]], loop: Loop) -> list[list[Vector]]:
+        """The vectors for each group of texts, from one call of the model."""
+        texts = list(dict.fromkeys(text for group in groups for text in group))
+        by_text = dict(zip(texts, self._documents(texts, loop) if texts else (), strict=True))
+        return [[by_text[text] for text in group] for group in groups]
+
+    def missing(self, records: list[Record], loop: Loop) -> list[list[Vector]]:
+        """Vectors for foreign memories, and for own ones that were edited or never embedded."""
+        return self.vectors([self._texts_of(record) for record in records], loop)
+
+    def _texts_of(self, record: Record) -> list[str]:
+        if record.is_foreign:
+            return [record.memory.text] if record.memory.text else []
+        return [] if is_unindexed(record.memory) else self.texts(record.value, None)
+
+    def _documents(self, texts: list[str], loop: Loop) -> list[Vector]:
+        if self._async_only and loop is not None:
+            call = self._embeddings.aembed_documents(texts)
+            vectors = asyncio.run_coroutine_threadsafe(call, loop).result()
+        else:
+            vectors = self._embeddings.embed_documents(texts)
+        if len(vectors) != len(texts):
+            raise InvalidInputError(
+                f"the embedder gave {len(vectors)} vectors for {len(texts)} texts"
+            )
+        return vectors

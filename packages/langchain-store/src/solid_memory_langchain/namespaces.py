@@ -1,0 +1,68 @@
+"""Which user a namespace is about, and which namespaces a listing asks for."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from langgraph.store.base import ListNamespacesOp, MatchCondition
+
+from solid_memory import ANY_USER, InvalidInputError
+
+Namespace = tuple[str, ...]
+UserOf = Callable[[Namespace], str | None]
+Shared = Iterable[Sequence[str]] | UserOf | bool
+
+_USER = "{user}"
+_DEFAULT = (("memories", _USER), (_USER, "memories"))
+
+
+def user_finder(shared: Shared, user: str | None) -> UserOf:
+    """A function from a namespace to the one user that it is about, if there is one."""
+    if callable(shared):
+        return lambda namespace: _literal(shared(namespace))
+    if isinstance(shared, bool):
+        patterns = [*_DEFAULT, *([("memories",)] if user else [])]
+    else:
+        patterns = [_checked(pattern, user) for pattern in shared]
+
+    def user_of(namespace: Namespace) -> str | None:
+        users: set[str | None] = set()
+        for pattern in patterns:
+            if len(pattern) == len(namespace):
+                pairs = list(zip(pattern, namespace, strict=True))
+                if all(part in (label, "*", _USER) for part, label in pairs):
+                    users.update([label for part, label in pairs if part == _USER] or [user])
+        return _literal(users.pop()) if len(users) == 1 else None
+
+    return user_of
+
+
+def _literal(user: str | None) -> str | None:
+    return None if user is None or str(user).strip() in ("", ANY_USER) else user
+
+
+def _checked(pattern: Sequence[str], user: str | None) -> Namespace:
+    if isinstance(pattern, str) or not all(isinstance(part, str) for part in pattern):
+        raise InvalidInputError(f'shared takes a list of tuples, such as [("memories", "{_USER}")]')
+    if _USER not in pattern and user is None:
+        raise InvalidInputError(
+            f"the shared pattern {tuple(pattern)} has no {_USER}; add one, or set user="
+        )
+    return tuple(pattern)
+
+
+def listed(namespaces: Iterable[Namespace], op: ListNamespacesOp) -> list[Namespace]:
+    """One page of the sorted namespaces that match."""
+    for condition in op.match_conditions or ():
+        namespaces = [namespace for namespace in namespaces if _matches(condition, namespace)]
+    if op.max_depth is not None:
+        namespaces = dict.fromkeys(namespace[: op.max_depth] for namespace in namespaces)
+    return list(namespaces)[op.offset : op.offset + op.limit]
+
+
+def _matches(condition: MatchCondition, namespace: Namespace) -> bool:
+    if condition.match_type not in ("prefix", "suffix"):
+        raise InvalidInputError(f"there is no match type {condition.match_type!r}")
+    path = condition.path
+    if len(path) > len(namespace):
+        return False
+    start = 0 if condition.match_type == "prefix" else len(namespace) - len(path)
+    return all(part in ("*", label) for part, label in zip(path, namespace[start:], strict=False))

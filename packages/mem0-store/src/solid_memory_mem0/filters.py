@@ -1,0 +1,68 @@
+"""mem0's filter grammar, in the core's."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from solid_memory import InvalidInputError
+
+Filter = Mapping[str, Any]
+
+_GROUPS = {"AND": "$and", "$and": "$and", "OR": "$or", "$or": "$or", "NOT": "$not", "$not": "$not"}
+_POSITIVE = ("eq", "gt", "gte", "lt", "lte", "in", "contains", "icontains")
+_NEGATIVE = {"ne": "$eq", "nin": "$in"}
+_PRESENT = {"$ne": None}
+
+
+def translate(filters: Filter, waived: Collection[str] = ()) -> dict[str, Any]:
+    """`waived` names fields whose conditions count as met, unless they are negated."""
+    parts: list[Any] = []
+    for key, condition in filters.items():
+        if group := _GROUPS.get(key):
+            inner = [
+                translate(each, () if group == "$not" else waived)
+                for each in _members(key, condition)
+            ]
+            parts.append({"$not": {"$or": inner}} if group == "$not" else {group: inner})
+        elif key not in waived:
+            parts += [{key: test} for test in _tests(condition)]
+    return {"$and": parts} if parts else {}
+
+
+def _members(name: str, group: object) -> list[Filter]:
+    if not isinstance(group, list) or not all(isinstance(each, Mapping) for each in group):
+        raise InvalidInputError(f"{name} takes a list of filters")
+    return group
+
+
+def _tests(condition: object) -> list[dict[str, Any]]:
+    if isinstance(condition, list | tuple):
+        condition = {"in": condition}
+    elif not isinstance(condition, Mapping):
+        return [_PRESENT if condition == "*" else {"$some": {"$eq": condition}}]
+    tests: list[dict[str, Any]] = []
+    for name, operand in condition.items():
+        if name in _POSITIVE:
+            tests.append({"$some": {f"${name}": operand}})
+        elif name in _NEGATIVE:
+            tests += [_PRESENT, {"$not": {"$some": {_NEGATIVE[name]: operand}}}]
+        else:
+            raise InvalidInputError(f"there is no filter operator {name!r}")
+    return tests
+
+
+def literal_user(user: object) -> str | None:
+    return user if isinstance(user, str) and user.strip() not in ("", "*") else None
+
+
+def named_user(filters: Filter) -> str | None:
+    """The user that every match must have, if the filters name exactly one."""
+    condition = filters.get("user_id")
+    if isinstance(condition, Mapping):
+        condition = condition.get("eq", condition.get("in"))
+    if isinstance(condition, list) and len(condition) == 1:
+        condition = condition[0]
+    nested = [
+        named_user(each) for key in ("AND", "$and") for each in _members(key, filters.get(key, []))
+    ]
+    users = {literal_user(condition), *nested} - {None}
+    return users.pop() if len(users) == 1 else None

@@ -1,0 +1,151 @@
+"""`SolidVectorStore`: mem0's vector-store contract over a view of a memory store."""
+
+import builtins
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from mem0.vector_stores.base import VectorStoreBase
+
+from solid_memory import (
+    ANY_USER,
+    InvalidInputError,
+    MemoryStore,
+    NotFoundError,
+    Put,
+    Record,
+    Scope,
+    View,
+)
+from solid_memory_mem0.config import SolidConfig
+from solid_memory_mem0.filters import Filter, literal_user, named_user, translate
+from solid_memory_mem0.mapping import FRAMEWORK
+
+Vector = Sequence[float]
+Payload = dict[str, Any]
+
+_SESSION_FIELDS = ("agent_id", "run_id")
+
+
+class Row:
+    """A result, whose payload is only built if mem0 looks at it."""
+
+    __slots__ = ("_record", "id", "score")
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.id = record.key
+        self.score = record.score
+
+    @property
+    def payload(self) -> Payload:
+        return self._record.value
+
+    def __repr__(self) -> str:
+        return f"Row(id={self.id!r}, score={self.score!r})"
+
+
+class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
+    """Takes the fields of `SolidConfig`."""
+
+    def __init__(self, **settings: Any) -> None:
+        config = SolidConfig(**settings)
+        self.collection_name = config.collection_name
+        self._collection = (config.collection_name,)
+        self._dimensions = config.embedding_model_dims
+        if config.holds_memories:
+            self.store = MemoryStore.at(config.location, allow_public=config.allow_public)
+        else:
+            # Entity rows quote memories. Kept in the process, they can't outlast an erasure.
+            self.store = MemoryStore(":memory:")
+        self._view = View(self.store, FRAMEWORK, config.app, share=config.shared)
+        # mem0 never names its embedder, but keeps to one for each collection.
+        self._model = f"{self._view.origin}/{self.collection_name}"
+
+    def insert(
+        self,
+        vectors: Sequence[Vector],
+        payloads: Sequence[Payload] | None = None,
+        ids: Sequence[str] | None = None,
+    ) -> None:
+        payloads = [{} for _ in vectors] if payloads is None else payloads
+        ids = [str(uuid.uuid4()) for _ in vectors] if ids is None else ids
+        if not len(vectors) == len(payloads) == len(ids):
+            raise InvalidInputError("insert needs as many payloads and ids as vectors")
+        self._view.write(map(self._put, ids, payloads, vectors))
+
+    def update(
+        self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
+    ) -> None:
+        if payload is None:
+            if (row := self.get(vector_id)) is None:
+                raise NotFoundError(f"there is no memory {vector_id}")
+            payload = row.payload
+        self._view.write([self._put(vector_id, payload, vector)._replace(existing_only=True)])
+
+    def delete(self, vector_id: str) -> None:
+        self._view.delete(self._collection, str(vector_id), ANY_USER)
+
+    def get(self, vector_id: str) -> Row | None:
+        record = self._view.get(self._collection, str(vector_id), ANY_USER)
+        return Row(record) if record else None
+
+    def search(
+        self, query: str, vectors: Vector, top_k: int = 5, filters: Filter | None = None
+    ) -> builtins.list[Row]:
+        scope = self._scope(filters, waived=_SESSION_FIELDS)
+        found = self._view.nearest(vectors, self._model, scope, limit=top_k, text=query or "")
+        return [Row(record) for record in found]
+
+    def keyword_search(
+        self, query: str, top_k: int = 5, filters: Filter | None = None
+    ) -> builtins.list[Row]:
+        scope = self._scope(filters, waived=_SESSION_FIELDS)
+        found = self._view.recall(query, scope, limit=top_k, keywords_only=True)
+        return [Row(record) for record in found]
+
+    def list(
+        self, filters: Filter | None = None, top_k: int | None = None
+    ) -> builtins.list[builtins.list[Row]]:
+        # Nothing is waived: a listing drives delete_all, and one run's end must not hide the rest.
+        return [[Row(record) for record in self._view.list(self._scope(filters), limit=top_k)]]
+
+    def create_col(self, name: str, vector_size: int, distance: str | None = None) -> None:
+        """A collection exists as soon as it has a record."""
+
+    def list_cols(self) -> builtins.list[str]:
+        return sorted({self.collection_name, *(path[0] for path in self._view.collections())})
+
+    def col_info(self) -> dict[str, Any]:
+        return {"name": self.collection_name, "location": self.store.location}
+
+    def delete_col(self) -> None:
+        self._view.reset(self._collection)
+
+    def reset(self) -> None:
+        self.delete_col()
+
+    def _put(self, key: str, payload: Payload, vector: Vector | None) -> Put:
+        if vector is not None and self._dimensions not in (None, len(vector)):
+            raise InvalidInputError(
+                f"a vector has {len(vector)} dimensions, and embedding_model_dims is "
+                f"{self._dimensions}"
+            )
+        vectors = None if vector is None else {self._model: vector}
+        return Put(
+            self._collection, str(key), payload, literal_user(payload.get("user_id")), vectors
+        )
+
+    def _scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:
+        filters = filters or {}
+        user = named_user(filters)
+        if user is not None and filters.get("user_id") == user:
+            # The scope itself holds to the user, which spares reading every payload.
+            filters = {key: test for key, test in filters.items() if key != "user_id"}
+        return Scope(
+            self._collection,
+            user,
+            only_user=True,
+            where=translate(filters),
+            foreign_where=translate(filters, waived),
+        )
