@@ -38,6 +38,9 @@ class Change(NamedTuple):
     discloses: bool = True
     """False if it stores nothing new about anyone, and so is fine in a public container."""
 
+    def names(self) -> list[str]:
+        return [self.name, *(each.name for each in self.attach + self.then), *self.remove]
+
 
 @dataclass(frozen=True)
 class BackendOptions:

@@ -9,7 +9,7 @@ from solid_memory.errors import DocumentError, LimitError
 from solid_memory.model.data import Memory, has_lost_labels, restore_memory
 from solid_memory.model.document import read_values
 from solid_memory.model.jsontext import to_json
-from solid_memory.model.syntax import read_triples
+from solid_memory.model.syntax import RDF_TYPES, read_triples
 
 OWNER = "owner"
 UNLABELLED = "unlabelled"
@@ -79,6 +79,8 @@ def decode(base: str, resource: Resource) -> Memory | None:
     """The memory in a resource, or None if it is a document about something else."""
     if resource.fault is not None:
         raise DocumentError(resource.fault)
+    if resource.media_type not in RDF_TYPES:
+        return None
     url = base + resource.name
     values = read_values(read_triples(resource.body, resource.media_type, url), url)
     if values is None:

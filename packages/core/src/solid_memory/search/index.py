@@ -89,7 +89,7 @@ class Index:
         return found
 
     def stored_vectors(self, memory: Memory, model: str) -> Matrix | None:
-        name = sidecar_name(self._base, memory)
+        name = sidecar_name(memory)
         sidecar = self._replica.get(name) if name else None
         return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
 

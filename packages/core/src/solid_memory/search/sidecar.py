@@ -22,9 +22,9 @@ def _hash(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()
 
 
-def sidecar_name(base: str, memory: Memory) -> str | None:
+def sidecar_name(memory: Memory) -> str | None:
     """The memory's sidecar, if its reference names one of its own. No other is ever read."""
-    ref = memory.embedding_ref
+    base, ref = memory.url.removesuffix(memory.id), memory.embedding_ref
     if ref is None or not ref.startswith(base + sidecar_prefix(memory.id)):
         return None
     name = ref.removeprefix(base)

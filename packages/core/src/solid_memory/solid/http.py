@@ -45,6 +45,7 @@ class Container:
         self.url = url
         self._auth = httpx.USE_CLIENT_DEFAULT if auth is None else auth
         self._owns_client = client is None
+        self._closed = False
         self._client = client or httpx.Client(
             timeout=httpx.Timeout(60, connect=10),
             # Node closes idle connections after 5 s, and a write must not race that.
@@ -64,6 +65,8 @@ class Container:
         anonymous: bool = False,
     ) -> Reply:
         """A success, a 404, a 410 or a 412. Anything else is raised as one of our errors."""
+        if self._closed or self._client.is_closed:
+            raise StorageError("the store, or its HTTP client, is closed")
         check_path(self.url, path)
         url = self.url + path
         headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", **(headers or {})}
@@ -92,6 +95,7 @@ class Container:
         return Reply(response.status_code, response.headers, content, time.monotonic() - began)
 
     def close(self) -> None:
+        self._closed = True
         if self._owns_client:
             self._client.close()
 

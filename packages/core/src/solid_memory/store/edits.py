@@ -64,7 +64,7 @@ def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
     memory = restore_memory(
         {**old, **values, "id": edit.id, "url": url, "etag": content_hash(body)}
     )
-    old_sidecar = previous and sidecar_name(base, previous.memory)
+    old_sidecar = previous and sidecar_name(previous.memory)
     change = Change(
         edit.id,
         memory_resource(memory, body, TURTLE),

@@ -5,6 +5,7 @@ from solid_memory.model.data import Memory, Values, has_lost_labels
 from solid_memory.model.fields import DATA_FIELDS
 from solid_memory.model.ids import is_labelled
 from solid_memory.model.times import now
+from solid_memory.search.sidecar import sidecar_name
 
 _STICKY = ("created", "invalidated_at", "user")
 
@@ -33,12 +34,14 @@ def checked_changes(memory: Memory, values: Values) -> Values:
 
 def replacement(name: str, memory: Memory | None, values: Values) -> Values:
     """The changes that turn a memory, if there is one, into `values`."""
-    modified = {"modified": values.get("modified") or now()}
+    modified = {"modified": now()}
     if memory is None:
         if "user" in values:
             _check_user(name, values["user"])
         return values | modified
     cleared = {key: field.empty for key, field in DATA_FIELDS.items() if key not in _STICKY}
+    if sidecar_name(memory):
+        del cleared["embedding_ref"]
     return checked_changes(memory, cleared | values) | modified
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from solid_memory.backends.layout import ERASED
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.feed import Feed
 from solid_memory.backends.pod.mirror import Mirror
@@ -18,6 +19,7 @@ from solid_memory.backends.protocol import BackendOptions, Change
 from solid_memory.backends.replica import FORMAT_VERSION, Replica
 from solid_memory.backends.resource import Resource
 from solid_memory.errors import AccessError, IndeterminateError, SolidMemoryError, StorageError
+from solid_memory.model.ids import is_uuid
 from solid_memory.solid.http import Container
 from solid_memory.solid.scope import container_url
 
@@ -34,11 +36,13 @@ class PodBackend:
         self._mirror = Mirror(self._container, self._documents, self.replica)
         self._feed = Feed(self._container, self._documents)
         self._feed_lock = threading.Lock()
+        self._unannounced: set[str] = set()
         self._compared_at = 0.0
         self._private_at = 0.0
 
     def refresh(self, *, full: bool = False) -> None:
         with self._feed_lock:
+            self._announce()
             if full or self._feed.expired or self._is_old(self._compared_at):
                 began, self._compared_at = time.time(), 0.0
                 self._feed.skip_to_end()
@@ -50,7 +54,11 @@ class PodBackend:
     def read(self, name: str) -> Resource | None:
         since = self.replica.head()
         resource = self._documents.get(name)
-        if (resource and resource.etag) != self.replica.version(name)[1]:
+        known = self.replica.version(name)[1]
+        if resource is not None and known is None and is_uuid(name):
+            # It may be what a late writer put back after an erasure.
+            self.read(ERASED + name)
+        if (resource and resource.etag) != known:
             self._mirror.learn({name: resource}, since)
         return self.replica.get(name)
 
@@ -94,9 +102,11 @@ class PodBackend:
         try:
             made = in_parallel(lambda change: self._make(change, written), changes)
         except BaseException:
-            self._compared_at = 0.0
-            with suppress(SolidMemoryError):
-                self._publish(written, since)
+            # Any of them may be on the pod. If that can't be announced now, it is next time.
+            with self._feed_lock, suppress(SolidMemoryError):
+                self._compared_at = 0.0
+                self._unannounced.update(name for change in changes for name in change.names())
+                self._announce()
             raise
         self._publish(written, since)
         with suppress(AccessError):
@@ -134,25 +144,31 @@ class PodBackend:
         return True
 
     def _publish(self, written: dict[str, Resource | None], since: int) -> None:
-        if not written:
-            return
         try:
+            with self._feed_lock:
+                self._unannounced.update(written)
             self._mirror.learn(written, since)
             with self._feed_lock:
-                if self._feed.expired:
-                    self._compared_at = 0.0
-                    self._feed.skip_to_end()
-                while not self._feed.append(written):
-                    position = self._feed.position
-                    self._follow_feed()
-                    if self._feed.position == position:
-                        raise StorageError("the change feed is not readable")
-        except AccessError:
-            pass  # A write-only agent can't read the feed. Listings find its writes.
+                self._announce()
         except StorageError as error:
             raise IndeterminateError(
                 f"the write is in {self.base}, but others may not see it at once: {error}"
             ) from error
+
+    def _announce(self) -> None:
+        if not self._unannounced:
+            return
+        # A write-only agent can't read the feed. Listings find its writes.
+        with suppress(AccessError):
+            if self._feed.expired:
+                self._compared_at = 0.0
+                self._feed.skip_to_end()
+            while not self._feed.append(self._unannounced):
+                position = self._feed.position
+                self._follow_feed()
+                if self._feed.position == position:
+                    raise StorageError("the change feed is not readable")
+        self._unannounced.clear()
 
 
 def _mirror_path(base: str, options: BackendOptions) -> Path | None:

@@ -4,7 +4,7 @@ import re
 import time
 from typing import NamedTuple
 
-from solid_memory.backends.layout import is_member
+from solid_memory.backends.layout import FEED, is_member
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource, make_resource, unreadable
 from solid_memory.errors import LimitError, StorageError
@@ -17,6 +17,9 @@ _ACCEPT = {"Accept": "*/*"}
 _MILLISECONDS = re.compile(r'"\d{10}(?!000)\d{3}\b')
 _REMEMBERED = 4096
 _ATTEMPTS = 3
+
+PROBE = Resource(FEED + "0", b"[]", "application/json", "")
+"""An empty feed entry, on which we can try out what the server does."""
 
 
 class _Validator(NamedTuple):
@@ -44,7 +47,7 @@ class Documents:
         if reply.missing and expect in (None, ABSENT):
             url = self._container.url
             raise StorageError(f"PUT in {url} answered {reply.status}; is it in a Solid pod?")
-        if reply.status == 201 and expect not in (None, ABSENT):
+        if reply.status == 201 and expect not in (None, ABSENT) and self._means_created():
             # It had just been deleted, and the server ignored If-Match rather than refuse.
             self.delete(resource.name)
             return False
@@ -53,6 +56,14 @@ class Documents:
     def delete(self, name: str, expect: str | None = None) -> bool:
         reply = self._send("DELETE", name, expect, {}, None)
         return reply is not None and not (reply.missing and expect)
+
+    def _means_created(self) -> bool:
+        """Whether this server keeps 201 for new resources. Nothing is deleted on a guess."""
+        replies = [
+            self._send("PUT", PROBE.name, None, {"Content-Type": PROBE.media_type}, PROBE.body)
+            for _ in range(2)
+        ]
+        return replies[1] is not None and replies[1].status != 201
 
     def _send(
         self,

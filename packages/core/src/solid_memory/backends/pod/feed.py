@@ -25,10 +25,6 @@ _ENTRY_SECONDS = 3600
 _TRIM_AT_ONCE = 256
 
 
-def feed_entry(number: int, names: Iterable[str]) -> Resource:
-    return Resource(f"{FEED}{number}", to_json(list(names)).encode(), "application/json", "")
-
-
 class Feed:
     """One reader's position in the feed. Not thread-safe."""
 
@@ -66,7 +62,9 @@ class Feed:
 
     def append(self, names: Iterable[str]) -> bool:
         """False if the next number is taken, which means that there are unread entries."""
-        if not self._documents.put(feed_entry(self.position + 1, names), ABSENT):
+        body = to_json(sorted(names)).encode()
+        entry = Resource(f"{FEED}{self.position + 1}", body, "application/json", "")
+        if not self._documents.put(entry, ABSENT):
             return False
         self.position += 1
         return True

@@ -3,8 +3,7 @@
 import re
 from contextlib import suppress
 
-from solid_memory.backends.pod.documents import Documents
-from solid_memory.backends.pod.feed import feed_entry
+from solid_memory.backends.pod.documents import PROBE, Documents
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.errors import AccessError
 from solid_memory.solid.http import Container
@@ -14,14 +13,13 @@ _PUBLIC_MODES = re.compile(r'\bpublic\s*=\s*"([^"]*)"')
 
 def is_public(container: Container, documents: Documents) -> bool:
     """Ask, with no credentials, for an empty resource that inherits what a memory would."""
-    probe = feed_entry(0, ())
     try:
-        reply = container.request("HEAD", probe.name, anonymous=True)
+        reply = container.request("HEAD", PROBE.name, anonymous=True)
         if reply.missing:
             # Some servers answer 404 to whoever may not read.
             with suppress(AccessError):
-                documents.put(probe, ABSENT)
-            reply = container.request("HEAD", probe.name, anonymous=True)
+                documents.put(PROBE, ABSENT)
+            reply = container.request("HEAD", PROBE.name, anonymous=True)
     except AccessError:
         return False
     if reply.missing:

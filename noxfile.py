@@ -1,0 +1,86 @@
+"""`nox` lints and tests. `nox -l` lists the other sessions."""
+
+import os
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+PACKAGES = [str(path.parent) for path in sorted(Path("packages").glob("*/pyproject.toml"))]
+SOLID_SERVER = "7.2.0"
+# The last release whose ETags change only once a second.
+COARSE_SOLID_SERVER = "7.1.7"
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    editable = [argument for package in PACKAGES for argument in ("-e", package)]
+    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
+
+
+def solid_server(session: nox.Session, version: str) -> dict[str, str]:
+    """Install Community Solid Server, and give the setting by which the tests find it."""
+    folder = Path(session.cache_dir, f"solid-server-{version}").absolute()
+    done = folder / "installed"
+    if not done.exists():
+        if shutil.which("npm") is None and not os.environ.get("CI"):
+            session.warn("npm was not found, so the pod tests are skipped. Install Node.js 18+.")
+            return {}
+        session.run_install(
+            *("npm", "install", "--prefix", str(folder), "--loglevel=error"),
+            *("--no-audit", "--no-fund", "--no-package-lock", "--ignore-scripts"),
+            f"@solid/community-server@{version}",
+            external=True,
+        )
+        done.touch()
+    return {"SOLID_SERVER": str(folder / "node_modules/@solid/community-server")}
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on all code; strict mypy and the import rules on the source."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports", "--no-logo")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """All tests, on a folder and on a real pod."""
+    install(session, "test")
+    arguments = session.posargs or ["-n", "2"]
+    session.run("pytest", *arguments, env=solid_server(session, SOLID_SERVER))
+
+
+@nox.session(default=False)
+def coarse_pod(session: nox.Session) -> None:
+    """The race and freshness tests on a server with one-second ETags."""
+    install(session, "test")
+    files = ["tests/core/test_races.py", "tests/core/test_pod_freshness.py"]
+    session.run("pytest", "-k", "pod", *files, env=solid_server(session, COARSE_SOLID_SERVER))
+
+
+@nox.session(default=False, venv_backend="venv", reuse_venv=False)
+def example(session: nox.Session) -> None:
+    """The README's example, installed with pip as a new user would."""
+    session.install("-r", "examples/requirements.txt")
+    session.run("python", "examples/shared_memory.py", *session.posargs)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Time the adapters beside the frameworks' own stores."""
+    install(session, "test", "bench")
+    session.run("python", "-m", "benchmarks.speed", *session.posargs)
+
+
+@nox.session(default=False)
+def conversations(session: nox.Session) -> None:
+    """Carry a file of conversations across the frameworks, and measure recall on it."""
+    install(session, "test")
+    session.run("python", "-m", "benchmarks.conversations", *session.posargs)

@@ -1,0 +1,141 @@
+import json
+from datetime import datetime
+
+import pytest
+from click.testing import CliRunner
+
+from solid_memory import MemoryStore, View
+from solid_memory.cli.main import main
+from tests.support.doubles import NoteMapping
+
+
+class Cli:
+    def __init__(self, *options):
+        self.options = options
+
+    def run(self, *arguments, input=None):
+        return CliRunner().invoke(main, [*self.options, *arguments], input, catch_exceptions=False)
+
+    def __call__(self, *arguments, input=None):
+        result = self.run(*arguments, input=input)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments, input=None):
+        return json.loads(self(*arguments, "--json", input=input))
+
+    def texts(self, *arguments):
+        return [memory["text"] for memory in self.json(*arguments)]
+
+    def error(self, *arguments, input=None):
+        result = self.run(*arguments, input=input)
+        assert result.exit_code != 0
+        [line] = result.stderr.strip().splitlines()
+        return line
+
+
+@pytest.fixture
+def cli():
+    return Cli()
+
+
+def test_a_memorys_whole_life(location):
+    cli = Cli("--store", location, "--allow-public")
+    [made] = cli.json("add", "Takes green tea", "--user", "alice", "-k", "drink")
+    cli("add", "Takes red wine", "--user", "bob")
+    short = made["id"][:8]
+    assert (made["user"], made["keywords"], made["is_forgotten"]) == ("alice", ["drink"], False)
+    assert cli.json("get", short) == cli.json("get", made["url"]) == [made]
+    assert cli.json("list", "--user", "alice") == cli.json("search", "GREEN") == [made]
+    [hit] = cli.json("recall", "which", "tea?")
+    assert (hit["id"], hit["score"] > 0) == (made["id"], True)
+
+    assert cli.texts("edit", short, "Takes black tea") == ["Takes black tea"]
+    assert "has changed" in cli.error("edit", short, "--text", "x", "--if-match", made["etag"])
+    assert cli.json("edit", short, "--no-keywords")[0]["keywords"] == []
+
+    cli("forget", short)
+    assert cli.texts("list") == ["Takes red wine"]
+    assert "(forgotten) Takes black tea" in cli("list", "--include-forgotten")
+    cli("unforget", short)
+    assert cli.texts("list", "-k", "drink") == []
+    assert len(cli.json("list")) == 2
+
+    assert cli("delete", short) == "Erased 1 memory.\n"
+    assert "no memory" in cli.error("get", made["id"])
+
+
+def test_erasing_all_of_a_users_needs_a_yes_and_takes_forgotten_ones(cli):
+    cli("add", "his", "--user", "bob")
+    cli("add", "hers", "--user", "alice")
+    cli("forget", cli.json("add", "forgotten", "--user", "alice")[0]["id"])
+    assert "2 memories about alice" in cli.error("delete", "--user", "alice")
+    assert cli("delete", "--user", "alice", "--yes") == "Erased 2 memories.\n"
+    assert cli.texts("list", "--include-forgotten") == ["his"]
+
+
+def test_init_saves_the_owners_labels_and_the_default_store(cli, home):
+    assert "No agent will see it" in cli("add", "in the data folder")
+    cli("init", "chosen", "--owner", "alice", "--owner", "a@example.org")
+    assert "act for alice or a@example.org will see it" in cli("add", "mine")
+    assert "act for bob will see it" in cli("add", "his", "--user", "bob")
+    assert "alice or a@example.org" in cli("init")
+    Cli("--store", "other")("init")
+    with MemoryStore() as store:
+        assert store.location == str(home / "chosen")
+        assert [memory.text for memory in store.all()] == ["mine", "his"]
+
+
+def test_a_table_shows_text_as_text(cli):
+    [made] = cli.json("add", "[bold]x[/] :smile: \x1b[2J\nline \u202e", "--user", "a\x07")
+    heading, row = cli("list").splitlines()
+    assert heading.split() == ["ID", "CREATED", "USER", "TEXT"]
+    assert row.startswith(made["id"][:8])
+    assert row.endswith(r"a\x07  [bold]x[/] :smile: \x1b[2J line \u202e")
+    assert cli("get", made["id"]).endswith("\\x1b[2J\nline \\u202e\n")
+
+
+def test_ids_that_start_alike_are_shown_whole_and_must_be_given_whole(cli):
+    with MemoryStore() as store:
+        view = View(store, "notes", mapping=NoteMapping())
+        view.put(("c",), "k", {"note": "old"})
+        store.forget(store.all()[0].id)
+        view.put(("c",), "k", {"note": "new"})
+        new = store.all()[1]
+    assert new.id in cli("list")
+    assert "could be" in cli.error("delete", new.id[:8])
+
+
+def test_a_date_means_the_whole_local_day(cli):
+    for when in ("2026-05-01T23:30", "2026-05-02 00:00", "2026-05-02T23:30", "2026-05-03"):
+        [made] = cli.json("add", when, "--created", when)
+        assert datetime.fromisoformat(made["created"]) == datetime.fromisoformat(when).astimezone()
+    found = cli.texts("list", "--since", "2026-05-02", "--until", "2026-05-02")
+    assert found == ["2026-05-02 00:00", "2026-05-02T23:30"]
+    assert cli.texts("list", "--limit", "1") == ["2026-05-03"]
+
+
+@pytest.mark.parametrize("piped", ["é\nb", "é\nb\n", "\ufeffé\r\nb\r\n\r\n"])
+def test_piped_text_is_the_same_however_it_was_saved(cli, piped):
+    assert cli.json("add", "-", input=piped.encode())[0]["text"] == "é\nb"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "piped", "cause"),
+    [
+        (["add", " "], None, "empty"),
+        (["add", "-"], "é".encode("utf-16"), "not UTF-8"),
+        (["add", "-"], "tea".encode("utf-16-le"), "not UTF-8"),
+        (["add", "x", "--about", "tea"], None, "not an http(s) IRI"),
+        (["list", "--since", "1/2/2026"], None, "not a time"),
+        (["list", "--user", ""], None, "blank"),
+        (["get", "../x"], None, "does not name a document"),
+        (["forget", "abcdef"], None, "no memory"),
+        (["delete"], None, "either ids or --user"),
+        (["--store", "mistyped", "list"], None, "no store at mistyped"),
+        (["lst"], None, "No such command"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(cli, arguments, piped, cause):
+    assert cause in cli.error(*arguments, input=piped)
+    assert cli.json("list") == []

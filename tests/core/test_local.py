@@ -1,0 +1,138 @@
+"""What is particular to a folder."""
+
+import os
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from solid_memory import InvalidInputError, MemoryData, MemoryStore, PluginError, StorageError
+from tests.support.doubles import files_holding
+
+
+def run_sql(folder, statement):
+    with closing(sqlite3.connect(folder / "memory.sqlite", isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_default_location_is_the_environments_or_else_the_data_folder(home, monkeypatch):
+    with MemoryStore() as store:
+        assert store.location == str(home / "data/solid-memory")
+    monkeypatch.setenv("SOLID_MEMORY_STORE", str(home / "chosen"))
+    with MemoryStore() as store:
+        assert store.location == str(home / "chosen")
+
+
+def test_a_location_that_cannot_be_a_store_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InvalidInputError, match="is a file"):
+        MemoryStore(tmp_path / "file")
+    with pytest.raises(StorageError, match="can't create"):
+        MemoryStore(tmp_path / "file/under")
+    with pytest.raises(InvalidInputError):
+        MemoryStore("")
+    with pytest.raises(PluginError, match="'s3' is not among"):
+        MemoryStore("s3://bucket/memories")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX")
+def test_only_the_owner_can_read_the_files(tmp_path, opened):
+    opened(tmp_path / "new").create("x")
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+    assert modes.pop("new") == 0o700
+    assert modes == {f"memory.sqlite{end}": 0o600 for end in ("", "-wal", "-shm")}
+
+
+def test_a_file_that_is_not_ours_to_read_is_refused_and_left_alone(tmp_path):
+    newer, other, damaged = (tmp_path / name for name in ("newer", "other", "damaged"))
+    MemoryStore(newer).close()
+    run_sql(newer, "PRAGMA user_version=99")
+    other.mkdir()
+    run_sql(other, "CREATE TABLE theirs (x)")
+    damaged.mkdir()
+    (damaged / "memory.sqlite").write_bytes(b"not a database " * 100)
+    for folder, cause in (
+        (newer, "upgrade"),
+        (other, "other program"),
+        (damaged, "not a database"),
+    ):
+        before = (folder / "memory.sqlite").read_bytes()
+        with pytest.raises(StorageError, match=cause):
+            MemoryStore(folder)
+        assert (folder / "memory.sqlite").read_bytes() == before
+
+
+def test_writes_that_returned_survive_a_kill(tmp_path, opened):
+    script = """if True:
+        import sys, solid_memory
+        store = solid_memory.MemoryStore(sys.argv[1])
+        store.delete(store.create("zebra-marker").id)
+        for n in range(100_000):
+            print(store.create(f"fact {n}").id, flush=True)
+    """
+    command = [sys.executable, "-c", script, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as writer:
+        acknowledged = {writer.stdout.readline().strip() for _ in range(100)}
+        writer.kill()
+        acknowledged.update(writer.stdout.read().split())
+    store = opened(tmp_path)
+    assert acknowledged <= {memory.id for memory in store.all()}
+    store.close()
+    assert files_holding(b"zebra", tmp_path) == []
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_store_can_be_used_on_both_sides_of_a_fork(tmp_path, opened):
+    script = """if True:
+        import os, sys, solid_memory
+        store = solid_memory.MemoryStore(sys.argv[1])
+        store.create("before")
+        child = os.fork()
+        for n in range(50):
+            store.create("after")
+        store.close()
+        sys.exit(os.wait()[1] if child else 0)
+    """
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    assert len(opened(tmp_path).all()) == 101
+
+
+@pytest.fixture
+def large(tmp_path):
+    """A store that is large enough to keep a snapshot of its index."""
+    with MemoryStore(tmp_path) as store:
+        made = store.create_many(
+            MemoryData(f"note n{n}", user="alice", keywords=["k"]) for n in range(1200)
+        )
+        made.append(store.create("zebra stripes", user="alice"))
+        store.recall("note", user="alice")
+    assert run_sql(tmp_path, "SELECT count(*) FROM snapshots") == [(1,)]
+    return made
+
+
+def test_a_snapshot_is_caught_up_with_later_writes(tmp_path, opened, large):
+    with MemoryStore(tmp_path) as writer:
+        large[0] = writer.update(large[0].id, text="edited")
+        large.append(writer.create("added", user="alice"))
+    store = opened(tmp_path)
+    assert store.all() == large
+    found = [[hit.memory for hit in store.recall(word)] for word in ("n0", "edited", "added", "n7")]
+    assert found == [[], [large[0]], [large[-1]], [large[7]]]
+
+
+def test_a_damaged_snapshot_is_rebuilt(tmp_path, opened, large):
+    run_sql(tmp_path, "UPDATE snapshots SET body = CAST(replace(body, 'zebra', 'horse') AS BLOB)")
+    assert opened(tmp_path).all() == large
+
+
+def test_no_snapshot_keeps_an_erased_memory(tmp_path, large):
+    with MemoryStore(tmp_path) as reader:
+        reader.create_many(MemoryData("more", user="alice") for _ in range(1200))
+        assert reader.recall("zebra")
+        with MemoryStore(tmp_path) as owner:
+            owner.delete(large[-1].id)
+    assert run_sql(tmp_path, "SELECT count(*) FROM snapshots") == [(1,)]
+    assert files_holding(b"zebra", tmp_path) == []

@@ -1,0 +1,245 @@
+import asyncio
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp, SearchOp
+from langgraph.store.memory import InMemoryStore
+
+from solid_memory import InvalidInputError, MemoryStore
+from solid_memory_langchain import SolidStore
+from tests.support.doubles import WordEmbedder
+
+ALICE = ("memories", "alice")
+json_values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["content", "text", "x"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@pytest.fixture
+def quick():
+    with MemoryStore(":memory:") as store:
+        yield store
+
+
+def keys(items):
+    return [item.key for item in items]
+
+
+def indexed(store, embed, **options):
+    return SolidStore(store, index={"dims": 256, "embed": embed, "fields": ["text"]}, **options)
+
+
+def test_items_are_put_overwritten_and_deleted(store, elsewhere):
+    writer, reader = SolidStore(store), SolidStore(elsewhere)
+    writer.put(ALICE, "/a/../b.md", {"text": "old\0", "n": [1]})
+    first = reader.get(ALICE, "/a/../b.md")
+    assert (first.namespace, first.value) == (ALICE, {"text": "old\0", "n": [1]})
+    writer.put(ALICE, "/a/../b.md", {"name": "A"})
+    second = reader.get(ALICE, "/a/../b.md")
+    assert (second.value, second.created_at) == ({"name": "A"}, first.created_at)
+    assert first.updated_at < second.updated_at <= datetime.now(UTC)
+    writer.delete(ALICE, "/a/../b.md")
+    assert (reader.get(ALICE, "/a/../b.md"), reader.list_namespaces()) == (None, [])
+
+
+@given(
+    st.text(),
+    st.dictionaries(st.sampled_from(["content", "text", "data", "memory", "x"]), json_values),
+)
+def test_any_key_and_json_value_come_back_whole(tmp_path_factory, key, value):
+    folder = tmp_path_factory.mktemp("values")
+    with SolidStore(folder) as writer:
+        writer.put(ALICE, key, value)
+    with SolidStore(folder) as reader:
+        assert reader.get(ALICE, key).value == value
+
+
+namespaces = st.lists(st.sampled_from(["memories", "a", "ab"]), min_size=1, max_size=3).map(tuple)
+patterns = st.lists(st.sampled_from(["memories", "a", "*"]), max_size=2).map(tuple)
+
+
+@given(
+    st.lists(st.tuples(namespaces, st.sampled_from("xy"), st.none() | st.integers(0, 3))),
+    namespaces,
+    patterns,
+    patterns,
+    st.none() | st.integers(1, 3),
+)
+def test_it_answers_as_the_built_in_store(writes, prefix, start, end, depth):
+    with SolidStore(":memory:") as ours:
+        theirs = InMemoryStore()
+        for store in (ours, theirs):
+            for namespace, key, n in writes:
+                store.batch([PutOp(namespace, key, None if n is None else {"n": n})])
+
+        def found(store, *args, **options):
+            items = store.search(*args, limit=99, **options)
+            return sorted((item.namespace, item.key, item.value["n"]) for item in items)
+
+        for options in ({}, {"filter": {"n": {"$gte": 2}}}, {"query": "n"}):
+            assert found(ours, prefix, **options) == found(theirs, prefix, **options)
+        # The built-in store goes on listing a namespace that has been emptied.
+        kept = InMemoryStore()
+        for namespace, key, n in found(theirs, ()):
+            kept.put(namespace, key, {"n": n})
+        listing = {"prefix": start, "suffix": end, "max_depth": depth, "offset": 1, "limit": 3}
+        assert ours.list_namespaces(**listing) == kept.list_namespaces(**listing)
+
+
+def test_a_batch_reads_the_state_before_it_and_the_last_put_wins(quick):
+    store = SolidStore(quick)
+    ops = [PutOp(ALICE, "k", {"n": 1}), GetOp(ALICE, "k"), PutOp(ALICE, "k", {"n": 2})]
+    assert store.batch([*ops, SearchOp(ALICE)]) == [None, None, None, []]
+    assert store.get(ALICE, "k").value == {"n": 2}
+
+
+@pytest.mark.parametrize("query", [None, "even"])
+def test_pages_are_stable_and_a_query_drops_nothing(quick, query):
+    store = SolidStore(quick)
+    store.batch(PutOp(ALICE, str(n), {"text": "odd" if n % 2 else "even"}) for n in range(300))
+    pages = [store.search(ALICE, query=query, limit=70, offset=at) for at in range(0, 300, 70)]
+    order = [*range(298, -1, -2), *range(299, 0, -2)] if query else range(299, -1, -1)
+    assert [int(item.key) for page in pages for item in page] == list(order)
+
+
+def test_results_are_copies(quick):
+    store = SolidStore(quick)
+    store.put(ALICE, "k", {"list": [1]})
+    store.search(ALICE, filter={"list": [1]})[0].value["list"].append(2)
+    assert store.search(ALICE, filter={"list": [1]})[0].value == {"list": [1]}
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ({"content": "tea", "text": "other"}, "tea"),
+        ({"kind": "Memory", "content": {"content": "tea"}}, "tea"),
+        ({"data": "tea", "memory": "tea"}, "tea"),
+        (
+            {"name": "A", "likes": ["tea", 2], "home": {"city": None}},
+            "name: A\nlikes: tea, 2\nhome:\n  city: null",
+        ),
+    ],
+)
+def test_a_values_text_is_found_or_rendered(quick, value, text):
+    SolidStore(quick).put(ALICE, "k", value)
+    [memory] = quick.all()
+    assert (memory.text, memory.user) == (text, "alice")
+    assert memory.rendered or text not in memory.native
+
+
+@pytest.mark.parametrize(
+    ("options", "namespace", "user"),
+    [
+        ({}, ("alice", "memories"), "alice"),
+        ({}, ("memories",), None),
+        ({}, ("memories", "acme", "alice"), None),
+        ({}, ("memories", "*"), None),
+        ({"user": "alice"}, ("memories",), "alice"),
+        ({"user": "alice"}, ("memories", "bob"), "bob"),
+        ({"user": "alice"}, ("state",), None),
+        ({"shared": [("memories", "*", "{user}")]}, ("memories", "acme", "alice"), "alice"),
+        ({"shared": [("{user}", "*"), ("*", "{user}")]}, ("alice", "bob"), None),
+        ({"shared": lambda namespace: namespace[-1].upper()}, ("x", "al"), "AL"),
+        ({"shared": []}, ALICE, None),
+    ],
+)
+def test_the_patterns_decide_the_user(quick, options, namespace, user):
+    SolidStore(quick, **options).put(namespace, "k", {"text": "x"})
+    assert quick.all()[0].user == user
+
+
+def test_only_a_users_own_namespace_shows_foreign_memories(quick):
+    foreign = quick.create("tea", user="alice")
+    store = SolidStore(quick)
+    [item] = store.search(ALICE)
+    assert (item.key, item.namespace) == (foreign.id, ALICE)
+    assert (
+        item.value
+        == store.get(ALICE, foreign.id).value
+        == {
+            "kind": "Memory",
+            "content": {"content": "tea"},
+            **dict.fromkeys(("text", "data", "memory"), "tea"),
+        }
+    )
+    for prefix in ((), ("memories",), ("memories", "*"), ("memories", "bob"), ("alice",)):
+        assert store.search(prefix) == []
+    assert SolidStore(quick, shared=False).search(ALICE) == []
+
+    store.put(ALICE, foreign.id, {**item.value, "data": "wine"})
+    assert [memory.text for memory in quick.all()] == ["wine"]
+    with pytest.raises(InvalidInputError, match="only the text"):
+        store.put(ALICE, foreign.id, {"age": 30})
+
+
+def test_scores_are_the_built_in_stores_cosines(store, elsewhere):
+    theirs = InMemoryStore(index={"dims": 256, "embed": WordEmbedder(), "fields": ["text"]})
+    for each in (indexed(store, WordEmbedder()), theirs):
+        each.put(ALICE, "near", {"text": "green tea please"})
+        each.put(ALICE, "far", {"text": "a red bicycle and tea"})
+        each.put(ALICE, "several", {"text": "x", "tags": ["cat", "green tea"]}, index=["tags[*]"])
+        each.put(ALICE, "unindexed", {"text": "green tea"}, index=False)
+    embedder = WordEmbedder()
+    found = indexed(elsewhere, embedder).search(ALICE, query="green tea")
+    expected = theirs.search(ALICE, query="green tea")
+    assert keys(found) == keys(expected) == ["several", "near", "far", "unindexed"]
+    assert [item.score for item in found] == pytest.approx([item.score for item in expected])
+    assert len(embedder.texts) == 2, "only the query and the probe"
+
+
+def test_foreign_and_edited_memories_are_embedded_once(quick):
+    embedder = WordEmbedder()
+    store = indexed(quick, embedder)
+    store.put(ALICE, "own", {"text": "green tea"})
+    quick.update(quick.all()[0].id, text="red bicycle")
+    foreign = quick.create("black tea", user="alice")
+    quick.create("his tea", user="bob")
+    embedder.texts.clear()
+    for _ in range(2):
+        found = store.search(ALICE, query="tea")
+        assert [(item.key, round(item.score, 2)) for item in found] == [
+            (foreign.id, 0.71),
+            ("own", 0),
+        ]
+    assert sorted(embedder.texts) == ["black tea", "red bicycle", "tea", "tea"]
+
+
+def test_async_calls_work_with_an_embedder_that_is_only_async(quick):
+    async def embed(texts):
+        return await asyncio.to_thread(WordEmbedder(), texts)
+
+    async def scenario():
+        store = indexed(quick, embed)
+        await asyncio.gather(*(store.aput(ALICE, str(n), {"text": f"n{n}"}) for n in range(40)))
+        return await store.asearch(ALICE, query="n7", limit=1)
+
+    assert keys(asyncio.run(scenario())) == ["7"]
+
+
+def test_misuse_is_a_clear_error(quick):
+    store = SolidStore(quick)
+    with pytest.raises(InvalidInputError, match="JSON"):
+        store.put(ALICE, "k", {"when": datetime.now(UTC)})
+    with pytest.raises(InvalidNamespaceError):
+        store.batch([PutOp(("a.b",), "k", {})])
+    with pytest.raises(InvalidInputError, match="ttl"):
+        store.batch([PutOp(ALICE, "k", {}, ttl=5)])
+    with pytest.raises(InvalidInputError, match="list of tuples"):
+        SolidStore(quick, shared=("memories", "{user}"))
+    with pytest.raises(InvalidInputError, match="set user="):
+        SolidStore(quick, shared=[("memories",)])
+    with pytest.raises(InvalidInputError, match="already open"):
+        SolidStore(quick, agent="https://bot.example/")
+    assert quick.all() == []

@@ -1,0 +1,96 @@
+"""A real Community Solid Server on loopback."""
+
+import json
+import socket
+import subprocess
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+
+class WebId(httpx.Auth):
+    """The server is set to believe this header, which leaves its access control real."""
+
+    def __init__(self, name):
+        self.iri = f"https://{name}.example/#me"
+
+    def auth_flow(self, request):
+        request.headers["Authorization"] = f"WebID {self.iri}"
+        yield request
+
+
+class SolidServer:
+    def __init__(self, url, data):
+        self.url = url
+        self.data = data
+        self.http = httpx.Client(trust_env=False, timeout=60)
+
+    def container(self, **modes):
+        """A new container's URL. It is open to all, unless `modes` grants access by name."""
+        url = f"{self.url}{uuid.uuid4().hex}/"
+        if modes:
+            self.put(url, "")
+            self.grant(url, **modes)
+        return url
+
+    def grant(self, url, **modes):
+        rules = ["@prefix acl: <http://www.w3.org/ns/auth/acl#>."]
+        for name, granted in {**modes, "admin": "Read Write Control"}.items():
+            who = f"acl:agent <{WebId(name).iri}>"
+            if name == "public":
+                who = "acl:agentClass <http://xmlns.com/foaf/0.1/Agent>"
+            listed = ", ".join(f"acl:{mode}" for mode in granted.split())
+            rules.append(
+                f"<#{name}> a acl:Authorization; {who}; acl:mode {listed}; "
+                f"acl:accessTo <{url}>; acl:default <{url}>."
+            )
+        self.put(url + ".acl", "\n".join(rules))
+
+    def put(self, url, body, media_type="text/turtle"):
+        """Write as another app would."""
+        headers = {"Content-Type": media_type}
+        self.http.put(url, content=body, headers=headers, auth=WebId("admin")).raise_for_status()
+
+    def folder(self, container):
+        return self.data / container.removeprefix(self.url)
+
+
+@contextmanager
+def running(package, folder):
+    """Run the server that is installed at `package`, with its data under `folder`."""
+    stock = (package / "config/file-root.json").read_text()
+    config = json.loads(stock.replace("dpop-bearer.json", "debug-auth-header.json"))
+    (folder / "config.json").write_text(json.dumps(config))
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = SolidServer(f"http://127.0.0.1:{port}/", folder / "data")
+    command = [
+        *("node", "-r", Path(__file__).with_name("loopback.cjs"), package / "bin/server.js"),
+        *("-c", folder / "config.json", "-f", server.data),
+        *("-p", str(port), "-b", server.url, "-l", "warn"),
+    ]
+    log = folder / "server.log"
+    with log.open("wb") as output, server.http:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+        try:
+            _wait_for(server, process, log)
+            yield server
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _wait_for(server, process, log):
+    deadline = time.monotonic() + 180
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            if server.http.get(server.url).is_success:
+                return
+        except httpx.TransportError:
+            pass
+        time.sleep(0.2)
+    raise RuntimeError(f"the Solid server did not start:\n{log.read_text()}")
