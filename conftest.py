@@ -19,6 +19,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     ORT_DISABLE_TELEMETRY="1",
     LANGSMITH_TRACING="false",
+    OPENAI_API_KEY="never used",
 )
 # The model is downloaded once, although each test has a cache folder of its own.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))

@@ -1,6 +1,7 @@
 """Which user a namespace is about, and which namespaces a listing asks for."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
@@ -23,6 +24,7 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
     else:
         patterns = [_checked(pattern, user) for pattern in shared]
 
+    @lru_cache(maxsize=4096)
     def user_of(namespace: Namespace) -> str | None:
         users: set[str | None] = set()
         for pattern in patterns:

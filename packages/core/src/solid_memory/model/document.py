@@ -63,9 +63,8 @@ def _describe(subject: NamedNode, values: Values) -> list[Triple]:
     triples = [Triple(subject, RDF_TYPE, _MEMORY_ITEM)]
     for name, field in FIELDS.items():
         if name in values:
-            triples += [
-                Triple(subject, field.predicate, term) for term in field.terms(values[name])
-            ]
+            for term in field.terms(values[name]):
+                triples.append(Triple(subject, field.predicate, term))
     return triples
 
 

@@ -43,10 +43,15 @@ class Lookup:
     ) -> Found:
         """`read` is the backend's for the latest version, or the replica's for a quick one."""
         stem = key_stem(self._origin, *collection, key)
+        # Most keys are in their first generation, and then one read settles it.
+        latest = self._stored(read(keyed_id(stem, 0)))
+        if latest and self._holds(latest, collection, key):
+            return Found(latest)
         newest, generation = self._newest(stem)
-        retired = self._stored(read(newest)) if newest else None
-        if retired and self._holds(retired, collection, key):
-            return Found(retired)
+        if newest is None or generation > 0:
+            latest = self._stored(read(newest)) if newest else None
+            if latest and self._holds(latest, collection, key):
+                return Found(latest)
         # Foreign memories go by their id, and so does one of ours whose key was taken over.
         if (is_uuid(key) or self._is_member(key)) and (other := self._stored(read(key))):
             if self._holds(other, collection, key):
@@ -56,7 +61,7 @@ class Lookup:
                     shown = shown_for(other.memory, self._origin, user, self._ledger.owners)
                 if shown is not None:
                     return Found(other, shown)
-        return Found(retired=retired, next_id=keyed_id(stem, generation + 1))
+        return Found(retired=latest, next_id=keyed_id(stem, generation + 1))
 
     def _newest(self, stem: str) -> tuple[str | None, int]:
         """The newest generation's id, unless that was erased, and its number."""
