@@ -86,6 +86,23 @@ def test_init_saves_the_owners_labels_and_the_default_store(cli, home):
         assert [memory.text for memory in store.all()] == ["mine", "his"]
 
 
+def test_the_owner_finds_an_apps_record_by_its_key_and_sees_who_hid_it(cli):
+    key = "7d444840-9dc0-41d1-b245-5ffdce74fad2"
+    with MemoryStore() as store:
+        made = View(store, "notes", mapping=NoteMapping()).put(("c",), key, {"note": "x"}, "al")
+        View(store, "notes", "other", mapping=NoteMapping()).delete(("c",), made.id, "al")
+    assert cli.json("get", key)[0]["hidden_from"] == ["notes/other"]
+    assert cli.json("edit", key, "--unhide")[0]["hidden_from"] == []
+
+
+def test_the_owner_is_told_what_a_command_left(cli):
+    cli("init", "--owner", "alice")
+    one, two = (cli.json("add", "Likes jazz", "--user", " alice")[0]["id"] for _ in range(2))
+    assert f"{two} says the same" in cli.run("forget", one).stderr
+    assert "no user" in cli.run("delete", "--user", "alice", "--yes").stderr
+    assert cli.json("list", "--include-forgotten") == []
+
+
 def test_a_table_shows_text_as_text(cli):
     [made] = cli.json("add", "[bold]x[/] :smile: \x1b[2J\nline \u202e", "--user", "a\x07")
     heading, row = cli("list").splitlines()
@@ -133,6 +150,7 @@ def test_piped_text_is_the_same_however_it_was_saved(cli, piped):
         (["forget", "abcdef"], None, "no memory"),
         (["delete"], None, "either ids or --user"),
         (["--store", "mistyped", "list"], None, "no store at mistyped"),
+        (["init", ":memory:"], None, "would be gone"),
         (["lst"], None, "No such command"),
     ],
 )

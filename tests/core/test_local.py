@@ -34,6 +34,9 @@ def test_a_location_that_cannot_be_a_store_is_named(tmp_path):
         MemoryStore(tmp_path / "file/under")
     with pytest.raises(InvalidInputError):
         MemoryStore("")
+    for location in ("localhost:3000/m/", "127.0.0.1:3000", "pod.example/alice/memories/"):
+        with pytest.raises(InvalidInputError, match="https:// if it is a pod"):
+            MemoryStore(location)
     with pytest.raises(PluginError, match="'s3' is not among"):
         MemoryStore("s3://bucket/memories")
 
@@ -98,6 +101,15 @@ def test_a_store_can_be_used_on_both_sides_of_a_fork(tmp_path, opened):
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     assert len(opened(tmp_path).all()) == 101
+
+
+def test_edits_leave_no_rows_behind(tmp_path, opened):
+    store = opened(tmp_path, embedder=lambda texts: [[1.0]] * len(texts))
+    made = store.create("x")
+    before = run_sql(tmp_path, "SELECT count(*) FROM resources")
+    for n in range(20):
+        store.update(made.id, text=str(n))
+    assert run_sql(tmp_path, "SELECT count(*) FROM resources") == before
 
 
 @pytest.fixture

@@ -1,19 +1,16 @@
-"""Access control and faults on a pod."""
+"""Access control on a pod."""
 
-import socket
 from datetime import UTC, datetime
 
-import httpx
 import pytest
 
 from solid_memory import (
     AccessError,
-    IndeterminateError,
     MemoryData,
-    StorageError,
+    View,
     parse_memory,
 )
-from tests.support.doubles import Wire, files_holding
+from tests.support.doubles import NoteMapping, Wire, files_holding
 from tests.support.solid_server import WebId
 
 OWNER = "Read Write"
@@ -106,72 +103,23 @@ def test_the_pod_holds_plain_turtle_and_only_memories_at_the_top(server, opened)
     assert (found.text, found.embedding_ref) == ("tea", made.embedding_ref)
 
 
-def test_an_unreachable_pod_is_an_error(opened):
-    with socket.socket() as unanswered:
-        unanswered.bind(("127.0.0.1", 0))
-        store = opened(f"http://127.0.0.1:{unanswered.getsockname()[1]}/m/")
-        for call in (store.all, lambda: store.get("x"), lambda: store.create("x")):
-            with pytest.raises(StorageError, match="can't reach"):
-                call()
+def test_a_put_after_a_write_only_agents_erasure_is_kept(server, opened):
+    url = server.container(alice=OWNER, writer="Write")
+    store = opened(url, auth=WebId("alice"))
+    view = View(store, "notes", mapping=NoteMapping())
+    opened(url, auth=WebId("writer")).delete(view.put(("c",), "k", {"note": "old"}).id)
+    assert view.get(("c",), "k") is None
+    view.put(("c",), "k", {"note": "new"})
+    store.sync()
+    assert [memory.text for memory in store.all()] == ["new"]
 
 
-def test_a_pod_that_goes_down_gives_no_old_answer_and_drops_no_tombstone(server, opened):
-    wire = Wire()
-    store = opened(server.container(), client=wire.client())
-    made = store.forget(store.create("x").id)
-    assert store.all() == [made]
-    wire.around = lambda request, send: (
-        httpx.Response(503) if request.method == "GET" else send(request)
-    )
-    for call in (store.all, lambda: store.replace(made.id, MemoryData("revived"))):
-        with pytest.raises(StorageError, match="503"):
-            call()
-    wire.around = None
-    assert store.get(made.id) == made
-
-
-def test_a_lost_reply_is_indeterminate_and_the_write_can_be_repeated(server, opened):
-    wire = Wire()
-    url = server.container()
-    store, other = opened(url, client=wire.client()), opened(url)
-    made = store.create("old")
-    assert other.all() == [made]
-
-    def lose_reply(request, send):
-        response = send(request)
-        if request.method == "PUT" and request.url == made.url:
-            response.close()
-            raise httpx.ReadTimeout("lost")
-        return response
-
-    wire.around = lose_reply
-    with pytest.raises(IndeterminateError, match=made.id):
-        store.forget(made.id)
-    wire.around = None
-    assert store.forget(made.id).is_forgotten
-    assert store.search() == other.search() == []
-
-
-def test_a_server_without_strong_etags_is_never_overwritten_blindly(server, opened):
-    def weaken(request, send):
-        response = send(request)
-        response.headers["ETag"] = 'W/"weak"'
-        return response
-
-    store = opened(server.container(), client=Wire(weaken).client())
-    made = store.create("old")
-    with pytest.raises(StorageError, match="no strong ETags"):
-        store.update(made.id, text="new")
-    assert store.get(made.id) == made
-
-
-def test_a_server_that_answers_every_put_with_201_loses_nothing(server, opened):
-    def always_created(request, send):
-        response = send(request)
-        if request.method == "PUT" and response.is_success:
-            response.status_code = 201
-        return response
-
-    store = opened(server.container(), client=Wire(always_created).client())
-    made = store.create("old")
-    assert store.update(made.id, text="new") == store.get(made.id)
+def test_erasing_reaches_every_identitys_mirror_on_this_machine(server, opened, home):
+    url, auth = server.container(), WebId("alice")
+    auth.webid = auth.iri
+    with opened(url, auth=auth) as hers:
+        made = hers.create("zebra")
+    assert files_holding(b"zebra", home)
+    with opened(url) as anonymous:
+        anonymous.delete(made.id)
+    assert files_holding(b"zebra", home) == []

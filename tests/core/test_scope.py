@@ -27,7 +27,7 @@ OUTSIDE = [
         for name in (
             *("..", ".", "../x", "%2e%2e/x", "%2E%2E", ".%2e", "..%2fx", "..%2Fx", "..%5cx"),
             *("..\\x", "%252e%252e%252fx", "a%00b", "x?y=1", ".acl", "x.acl", "x.%61cl", "x.ACR"),
-            *("x.meta", "vectors/x", "feed/1", "sub/", "x" * 5000),
+            *("x.meta", "vectors/x", "feed/1", "sub/", "erased", "feed", "x" * 5000),
         )
     ),
 ]
@@ -100,7 +100,7 @@ def test_a_redirect_is_refused_even_if_the_client_follows_them(status):
 
 
 def test_a_hostile_listing_feed_or_reference_leads_nowhere():
-    members = "<good>, <https://evil.example/x>, <../up>, <%2e%2e%2fup>, <.acl>, <sub/>"
+    members = "<good>, <https://evil.example/x>, <../up>, <%2e%2e%2fup>, <.acl>, <sub/>, <./a:b>"
     documents = {
         "": f"<> <http://www.w3.org/ns/ldp#contains> {members}.",
         "good": turtle("tea", "; <https://w3id.org/jeswr/memory#embeddingRef> <../up>"),
@@ -116,5 +116,5 @@ def test_a_hostile_listing_feed_or_reference_leads_nowhere():
     assert store.list() == [BASE + "good"]
     assert [hit.memory.text for hit in store.recall("tea")] == ["tea"]
     assert {str(request.url).removeprefix(BASE) for request in requests} == {
-        *("", "good", "feed/", "feed/1", "feed/2", "vectors/", "erased/", "settings/")
+        *("", "good", "a:b", "feed/", "feed/1", "feed/2", "vectors/", "erased/", "settings/")
     }

@@ -232,8 +232,18 @@ def test_bad_members_are_reported_and_hide_nothing(store, caplog):
     assert store.get("recipe") is store.get("photo.png") is None
     with pytest.raises(DocumentError):
         store.get("broken")
-    store.delete("broken")
-    assert len(store.problems()) == 3
+    with pytest.raises(InvalidInputError, match="not a memory"):
+        store.delete_many(store.list())
+    store.delete_many(["broken"])
+    store.delete("recipe")
+    assert (len(store.problems()), store.all()) == (2, [good])
+
+
+def test_the_largest_memory_can_be_forgotten():
+    with MemoryStore(":memory:") as store:
+        with pytest.raises(LimitError):
+            store.create("x" * (8 * 1024 * 1024 - 400))
+        assert store.forget(store.create("x" * (8 * 1024 * 1024 - 66_000)).id).is_forgotten
 
 
 def test_json_ld_members_are_memories(store):

@@ -4,7 +4,9 @@ import pytest
 
 from solid_memory import (
     ANY_USER,
+    ConflictError,
     Delete,
+    DocumentError,
     InvalidInputError,
     LimitError,
     MemoryData,
@@ -14,7 +16,7 @@ from solid_memory import (
     Scope,
     View,
 )
-from tests.support.doubles import NoteMapping, turtle, write_as_other_software
+from tests.support.doubles import NoteMapping, stored_bytes, turtle, write_as_other_software
 
 C = ("notes",)
 ALICE = Scope(C, "alice")
@@ -60,7 +62,8 @@ def test_a_call_that_names_one_user_sees_that_users_foreign_memories(store, one,
     store.create("from the owner", user="alice")
     assert notes(two) == ["from the owner", "hers"]
     assert [r.value for r in two.recall("hers his", ALICE)] == [{"note": "hers", "for": "alice"}]
-    assert notes(two, Scope(C)) == notes(two, Scope(C, ANY_USER)) == []
+    assert notes(two, Scope(C)) == notes(two, Scope(C, "*")) == []
+    assert two.get(C, hers.id, "*") is None
     assert two.get(C, hers.id, "alice").key == two.get(C, hers.id, ANY_USER).key == hers.id
     assert two.get(C, his.id, "alice") is two.get(C, hers.id) is two.get(C, "a", "alice") is None
     two.delete(C, his.id, "alice")
@@ -142,6 +145,8 @@ def test_deleting_erases_own_records_and_only_hides_foreign_ones(store, one, two
     two.delete(C, made.id, "alice")
     assert (notes(two), two.get(C, made.id, "alice")) == ([], None)
     assert notes(one) == notes(view_of(store, "three")) == ["fact"]
+    store.unhide(made.id)
+    assert notes(two) == ["fact"]
     one.delete(C, "k")
     one.delete(C, "k")
     assert (store.all(), one.collections()) == ([], [])
@@ -173,7 +178,7 @@ def test_a_forgotten_text_stays_hidden_under_any_key(store, one, two):
     assert one.get(C, "k") is two.get(C, made.id, "alice") is None
     one.delete(C, "k")
     for view, key in ((one, "k"), (one, "new"), (two, made.id), (two, "live")):
-        assert put(view, key, " lives  in OSLO") is None
+        assert put(view, key, " “lives  in OSLO”") is None
     assert notes(one) == notes(two) == []
     assert store.get(made.id).is_forgotten
     assert put(one, "his", "Lives in Oslo.", user="bob")
@@ -232,6 +237,59 @@ def test_vectors_are_stored_by_model_and_stop_counting_after_an_edit(store, one,
     assert scores() == [("a", 1), ("b", 0.8), ("c", None)]
     store.update(one.get(C, "a").memory.id, text="edited")
     assert scores() == [("b", 0.8), ("a", None), ("c", None)]
+
+
+def test_one_origins_vectors_never_rank_for_another(one, store):
+    one.put(C, "k", {"note": "a"}, "alice", {"m": [1, 0]})
+    [seen] = view_of(store, "two").nearest([1, 0], "m", ALICE, embed=lambda records: [[0, 1]])
+    assert (seen.score, one.nearest([1, 0], "m", ALICE)[0].score) == (0, 1)
+
+
+def test_a_late_write_does_not_bring_back_an_erased_foreign_memory(store, two):
+    store.create("gone", user="alice")
+    [record] = two.list(ALICE)
+    store.delete(record.key)
+    with pytest.raises(NotFoundError, match="erased"):
+        two.put(C, record.key, record.value, "alice")
+    assert store.all() == []
+
+
+def test_a_text_that_other_software_forgot_stays_hidden(store, one):
+    tombstone = '; <http://www.w3.org/ns/prov#invalidatedAtTime> "2026-01-01T00:00:00Z"'
+    write_as_other_software(store, put(one, "k", "secret").id, turtle("secret", tombstone))
+    assert [one.put(C, key, {"note": "secret"}, "alice") for key in ("k", "new")] == [None, None]
+    assert notes(one) == []
+
+
+def test_another_apps_name_is_never_taken_for_an_own_key(store, one):
+    store.set_owners(["alice"])
+    write_as_other_software(store, "preferences", turtle("theirs"))
+    put(one, "preferences", "mine")
+    keys = {record.memory.text: record.key for record in one.list(ALICE)}
+    assert keys == {"mine": "preferences", "theirs": store.container + "preferences"}
+    assert one.get(C, keys["theirs"], "alice").is_foreign
+
+
+def test_a_damaged_record_or_a_stray_file_hides_no_other(store, one, caplog):
+    put(one, "k", "first")
+    one.delete(C, "k")
+    good, bad = put(one, "k", "good"), put(one, "damaged", "bad", n=1)
+    write_as_other_software(store, good.id + ".bak", "a copy", "text/plain")
+    write_as_other_software(store, bad.id, stored_bytes(store, bad.id).replace(b":1}", b":"))
+    assert put(one, "k", "better").id == good.id
+    assert notes(one) == ["better"]
+    assert f"{bad.id} is damaged" in caplog.text
+    with pytest.raises(DocumentError):
+        dict(one.get(C, "damaged").value)
+
+
+def test_a_put_can_be_conditional(store, one):
+    made = put(one, "k", "first")
+    edited = store.update(made.id, text="the owner's")
+    with pytest.raises(ConflictError):
+        one.write([Put(C, "k", {"note": "late"}, if_match=made.etag)])
+    [stored] = one.write([Put(C, "k", {"note": "second"}, if_match=edited.etag)])
+    assert store.all() == [stored]
 
 
 @pytest.fixture

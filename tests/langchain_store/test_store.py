@@ -128,7 +128,7 @@ def test_results_are_copies(quick):
         ({"data": "tea", "memory": "tea"}, "tea"),
         (
             {"name": "A", "likes": ["tea", 2], "home": {"city": None}},
-            "name: A\nlikes: tea, 2\nhome:\n  city: null",
+            "home:\n  city: null\nlikes: tea, 2\nname: A",
         ),
     ],
 )
@@ -158,6 +158,13 @@ def test_a_values_text_is_found_or_rendered(quick, value, text):
 def test_the_patterns_decide_the_user(quick, options, namespace, user):
     SolidStore(quick, **options).put(namespace, "k", {"text": "x"})
     assert quick.all()[0].user == user
+
+
+def test_one_person_apps_for_different_people_stay_apart(quick):
+    hers, his = SolidStore(quick, user="alice"), SolidStore(quick, user="bob")
+    hers.put(("memories",), "k", {"text": "hers"})
+    assert (his.search(()), his.get(("memories",), "k")) == ([], None)
+    assert SolidStore(quick).search(ALICE)[0].value["text"] == "hers"
 
 
 def test_only_a_users_own_namespace_shows_foreign_memories(quick):

@@ -113,6 +113,12 @@ def test_a_runs_end_neither_hides_foreign_memories_nor_shares_its_scratch(quick)
     assert texts(mem0.get_all(filters=ALICE)) == ["Takes green tea"]
 
 
+def test_a_memory_that_expires_is_not_shared(quick):
+    add(keyless_mem0(location=quick), "A coupon", user_id="alice", expiration_date="2020-01-01")
+    assert texts(keyless_mem0(location=quick, app="other").get_all(filters=ALICE)) == []
+    assert len(quick.all()) == 1
+
+
 def test_entity_rows_are_not_memories_but_a_collection_of_that_name_is(quick):
     mem0 = keyless_mem0(location=quick)
     payload = {"data": "Oslo", "user_id": "alice", "linked_memory_ids": []}

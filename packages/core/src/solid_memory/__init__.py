@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from solid_memory.errors import (
         AccessError,
         ConflictError,
+        DeniedError,
         DocumentError,
         IndeterminateError,
         InvalidInputError,
@@ -35,11 +36,11 @@ if TYPE_CHECKING:
     from solid_memory.search.query import Query, search_memories
     from solid_memory.solid.type_index import TypeRegistration
     from solid_memory.store.asynchronous import AsyncMemoryStore
-    from solid_memory.store.ledger import Problem
     from solid_memory.store.memory_store import MemoryStore
+    from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.view.mapping import Draft, RecordMapping
-    from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope
+    from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope, literal_user
     from solid_memory.view.view import View
 else:
     __getattr__ = lazy_exports(
@@ -53,6 +54,7 @@ else:
             "errors": [
                 "AccessError",
                 "ConflictError",
+                "DeniedError",
                 "DocumentError",
                 "IndeterminateError",
                 "InvalidInputError",
@@ -75,11 +77,11 @@ else:
             "search.query": ["Query", "search_memories"],
             "solid.type_index": ["TypeRegistration"],
             "store.asynchronous": ["AsyncMemoryStore"],
-            "store.ledger": ["Problem"],
+            "store.problems": ["Problem"],
             "store.memory_store": ["MemoryStore"],
             "store.recall": ["Hit"],
             "view.mapping": ["Draft", "RecordMapping"],
-            "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope"],
+            "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope", "literal_user"],
             "view.view": ["View"],
         },
     )
@@ -96,6 +98,7 @@ __all__ = [
     "Change",
     "ConflictError",
     "Delete",
+    "DeniedError",
     "DocumentError",
     "Draft",
     "Format",
@@ -130,6 +133,7 @@ __all__ = [
     "get_plugins",
     "hookimpl",
     "lazy_exports",
+    "literal_user",
     "make_resource",
     "memory_subject",
     "open_store",

@@ -8,6 +8,7 @@ SolidMemoryError
 ├── NotFoundError
 ├── ConflictError
 ├── AccessError
+│   ├── DeniedError
 │   └── PolicyError
 ├── StorageError
 │   ├── RedirectError
@@ -46,6 +47,10 @@ class ConflictError(SolidMemoryError):
 
 class AccessError(SolidMemoryError):
     """The pod refused us, or is not safe to write to."""
+
+
+class DeniedError(AccessError):
+    """A refusal that will last, unlike that of a login which has expired."""
 
 
 class PolicyError(AccessError):

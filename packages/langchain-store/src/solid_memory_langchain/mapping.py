@@ -39,7 +39,8 @@ def _with(value: dict[str, Any], path: Sequence[str], item: str | None) -> dict[
 def _render(value: object, indent: str = "") -> str:
     if isinstance(value, dict) and value:
         lines = []
-        for key, item in value.items():
+        # Sorted, so that a forgotten value is recognised in any order.
+        for key, item in sorted(value.items(), key=lambda pair: str(pair[0])):
             gap = f"\n{indent}  " if isinstance(item, dict) and item else " "
             lines.append(f"{key}:{gap}{_render(item, indent + '  ')}")
         return f"\n{indent}".join(lines)

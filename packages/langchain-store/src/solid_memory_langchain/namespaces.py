@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
-from solid_memory import ANY_USER, InvalidInputError
+from solid_memory import InvalidInputError
 
 Namespace = tuple[str, ...]
 UserOf = Callable[[Namespace], str | None]
@@ -18,7 +18,7 @@ _DEFAULT = (("memories", _USER), (_USER, "memories"))
 def user_finder(shared: Shared, user: str | None) -> UserOf:
     """A function from a namespace to the one user that it is about, if there is one."""
     if callable(shared):
-        return lambda namespace: _literal(shared(namespace))
+        return shared
     if isinstance(shared, bool):
         patterns = [*_DEFAULT, *([("memories",)] if user else [])]
     else:
@@ -32,13 +32,9 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
                 pairs = list(zip(pattern, namespace, strict=True))
                 if all(part in (label, "*", _USER) for part, label in pairs):
                     users.update([label for part, label in pairs if part == _USER] or [user])
-        return _literal(users.pop()) if len(users) == 1 else None
+        return users.pop() if len(users) == 1 else None
 
     return user_of
-
-
-def _literal(user: str | None) -> str | None:
-    return None if user is None or str(user).strip() in ("", ANY_USER) else user
 
 
 def _checked(pattern: Sequence[str], user: str | None) -> Namespace:

@@ -43,6 +43,8 @@ class SolidStore(BaseStore):
         self._user_of = user_finder(shared, user)
         self.store = MemoryStore.at(location, **options)
         self._owns_store = self.store is not location
+        # One-person apps use the same namespaces for different people, so each is its own origin.
+        app = app if user is None else f"{app} for {user}"
         self._view = View(self.store, FRAMEWORK, app, share=shared is not False)
         self.index_config = index
         self._indexer = Indexer(index, self._view) if index else None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from solid_memory import InvalidInputError
+from solid_memory import InvalidInputError, literal_user
 
 Filter = Mapping[str, Any]
 
@@ -48,10 +48,6 @@ def _tests(condition: object) -> list[dict[str, Any]]:
         else:
             raise InvalidInputError(f"there is no filter operator {name!r}")
     return tests
-
-
-def literal_user(user: object) -> str | None:
-    return user if isinstance(user, str) and user.strip() not in ("", "*") else None
 
 
 def named_user(filters: Filter) -> str | None:

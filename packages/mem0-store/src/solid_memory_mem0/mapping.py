@@ -38,9 +38,12 @@ class Mem0Mapping:
             text if isinstance(text, str) else "",
             {"payload": {k: v for k, v in value.items() if k not in derived}, "derived": derived},
             rendered=not has_text,
-            private=not has_text or value.get("run_id") is not None,
-            created=_time(value.get("created_at")),
-            modified=_time(value.get("updated_at")),
+            # Other frameworks would go on showing what mem0 lets end or expire.
+            private=not has_text or bool(value.get("run_id") or value.get("expiration_date")),
+            fields={
+                "created": _time(value.get("created_at")),
+                "modified": _time(value.get("updated_at")),
+            },
         )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:

@@ -18,13 +18,15 @@ from solid_memory import (
     View,
 )
 from solid_memory_mem0.config import SolidConfig
-from solid_memory_mem0.filters import Filter, literal_user, named_user, translate
+from solid_memory_mem0.filters import Filter, named_user, translate
 from solid_memory_mem0.mapping import FRAMEWORK
 
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
 _SESSION_FIELDS = ("agent_id", "run_id")
+# From mem0's default threshold, which unrelated texts fall around, to a near copy.
+_COSINE_RANGE = (0.1, 0.9)
 
 
 class Row:
@@ -60,7 +62,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             self.store = MemoryStore(":memory:")
         self._view = View(self.store, FRAMEWORK, config.app, share=config.shared)
         # mem0 never names its embedder, but keeps to one for each collection.
-        self._model = f"{self._view.origin}/{self.collection_name}"
+        self._model = self.collection_name
 
     def insert(
         self,
@@ -77,11 +79,14 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     def update(
         self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
     ) -> None:
+        etag = None
         if payload is None:
-            if (row := self.get(vector_id)) is None:
+            record = self._view.get(self._collection, str(vector_id), ANY_USER)
+            if record is None:
                 raise NotFoundError(f"there is no memory {vector_id}")
-            payload = row.payload
-        self._view.write([self._put(vector_id, payload, vector)._replace(existing_only=True)])
+            payload, etag = record.value, record.memory.etag
+        put = self._put(vector_id, payload, vector)
+        self._view.write([put._replace(existing_only=True, if_match=etag)])
 
     def delete(self, vector_id: str) -> None:
         self._view.delete(self._collection, str(vector_id), ANY_USER)
@@ -94,7 +99,9 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         self, query: str, vectors: Vector, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
         scope = self._scope(filters, waived=_SESSION_FIELDS)
-        found = self._view.nearest(vectors, self._model, scope, limit=top_k, text=query or "")
+        found = self._view.nearest(
+            vectors, self._model, scope, limit=top_k, text=query or "", text_range=_COSINE_RANGE
+        )
         return [Row(record) for record in found]
 
     def keyword_search(
@@ -132,9 +139,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
                 f"{self._dimensions}"
             )
         vectors = None if vector is None else {self._model: vector}
-        return Put(
-            self._collection, str(key), payload, literal_user(payload.get("user_id")), vectors
-        )
+        return Put(self._collection, str(key), payload, payload.get("user_id"), vectors)
 
     def _scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:
         filters = filters or {}

@@ -12,6 +12,8 @@ FEED = "feed/"
 MIRRORED = ("", VECTORS, ERASED, SETTINGS)
 """In the order to list them: a memory is written after its sidecar."""
 WRITE_ONCE = (VECTORS, ERASED)
+RESERVED = frozenset(folder.rstrip("/") for folder in (VECTORS, ERASED, SETTINGS, FEED))
+"""A pod can't hold a document and a folder of the same name."""
 
 
 def is_member(name: str) -> bool:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from solid_memory.backends.database import Database
+from solid_memory.backends.layout import VECTORS
 from solid_memory.backends.resource import Resource
+from solid_memory.model.ids import generation_of, keyed_id
 
 FORMAT_VERSION = 1
 
@@ -71,13 +73,14 @@ class Replica:
         )
         return [name for (name,) in rows]
 
-    def last_name(self, prefix: str, after: str = "") -> str | None:
+    def last_generation(self, stem: str, after: int = -1) -> int | None:
+        """The highest number, in eight hex digits, that follows `stem` in a name."""
         rows = self._query(
-            "SELECT name FROM resources WHERE name > ? AND name < ? AND etag IS NOT NULL "
-            "ORDER BY name DESC LIMIT 1",
-            (after or prefix, prefix + _PAST_ANY_NAME),
+            "SELECT name FROM resources WHERE name > ?1 AND name < ?2 AND etag IS NOT NULL "
+            f"AND substr(name, ?3) GLOB '{'[0-9a-f]' * 8}' ORDER BY name DESC LIMIT 1",
+            (stem if after < 0 else keyed_id(stem, after), stem + _PAST_ANY_NAME, len(stem) + 1),
         )
-        return rows[0][0] if rows else None
+        return generation_of(rows[0][0]) if rows else None
 
     def members(self) -> list[str]:
         """The names of the documents directly in the container."""
@@ -95,6 +98,9 @@ class Replica:
         )
 
     def remove(self, name: str) -> None:
+        if name.startswith(VECTORS):
+            # No process needs to hear of this, but the counter must not go back.
+            self._query(f"DELETE FROM resources WHERE name = ? AND seq < {_HEAD}", (name,))
         self._query(
             f"UPDATE resources SET seq = {_HEAD} + 1, body = NULL, media_type = NULL, "
             "etag = NULL, partition = NULL, shelf = NULL, fault = NULL, stamp = NULL "

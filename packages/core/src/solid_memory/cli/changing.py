@@ -9,8 +9,8 @@ import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import print_memories, printable
-from solid_memory.cli.session import fetch, full_id, open_store
-from solid_memory.errors import InvalidInputError, LimitError
+from solid_memory.cli.session import fetch, full_id, note_owners_memories, open_store
+from solid_memory.errors import InvalidInputError, LimitError, SolidMemoryError
 
 if TYPE_CHECKING:
     from solid_memory.model.data import Memory
@@ -37,6 +37,7 @@ def add(text: str, as_json: bool, **fields: Any) -> None:
 @click.option("--text", help="The same as TEXT.")
 @options.fields
 @click.option("--no-keywords", is_flag=True, help="Remove its tags.")
+@click.option("--unhide", is_flag=True, help="Show it again to the apps that deleted it.")
 @click.option("--if-match", metavar="ETAG", help="Only if it has not changed since.")
 @options.as_json
 def edit(
@@ -44,6 +45,7 @@ def edit(
     new_text: str | None,
     text: str | None,
     no_keywords: bool,
+    unhide: bool,
     if_match: str | None,
     as_json: bool,
     **fields: Any,
@@ -56,15 +58,25 @@ def edit(
         changes["text"] = _text(typed)
     store = open_store()
     memory = fetch(store, id)
-    if not changes:
-        if not sys.stdin.isatty():
-            raise click.UsageError("say what to change: give TEXT or an option")
-        edited = click.edit(memory.text)
-        if edited is not None and edited.rstrip("\n") != memory.text.rstrip("\n"):
-            changes["text"] = _not_blank(edited.removesuffix("\n"))
-        if_match = if_match or memory.etag
-    updated = store.update(memory.id, if_match=if_match, **changes)
+    if changes or unhide:
+        updated = store.update(memory.id, if_match=if_match, **changes)
+        updated = store.unhide(memory.id) if unhide else updated
+    else:
+        updated = _in_editor(store, memory, if_match or memory.etag)
     _report(store, [updated], "Unchanged:" if updated == memory else "Edited", as_json)
+
+
+def _in_editor(store: MemoryStore, memory: Memory, etag: str) -> Memory:
+    if not sys.stdin.isatty():
+        raise click.UsageError("say what to change: give TEXT or an option")
+    edited = click.edit(memory.text)
+    if edited is None or edited.rstrip("\n") == memory.text.rstrip("\n"):
+        return memory
+    try:
+        return store.update(memory.id, text=_not_blank(edited.removesuffix("\n")), if_match=etag)
+    except SolidMemoryError:
+        click.echo("Your text was not saved:\n" + printable(edited, keep="\n\t"))
+        raise
 
 
 @click.command()
@@ -75,6 +87,7 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
     store = open_store()
     memories = [fetch(store, each) for each in ids]
     _report(store, [store.forget(memory.id) for memory in memories], "Forgot", as_json)
+    _note_copies(store, memories)
 
 
 @click.command()
@@ -89,7 +102,7 @@ def unforget(ids: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--user", "-u", metavar="LABEL", help="Erase all of this user's memories.")
+@click.option("--user", "-u", type=options.LABEL, help="Erase all of this user's memories.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask before erasing all of a user's.")
 def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
     """Erase memories for good: by id, or all of a user's."""
@@ -100,6 +113,7 @@ def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
         targets = list(dict.fromkeys(full_id(store, each) for each in ids))
     else:
         store.sync()
+        note_owners_memories(store, user)
         targets = [memory.id for memory in store.search(user=user, include_forgotten=True)]
         what = printable(f"{_count(targets)} about {user}")
         if targets and not yes:
@@ -109,6 +123,16 @@ def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
     store.delete_many(targets)
     store.close()
     click.echo(f"Erased {_count(targets)}.")
+
+
+def _note_copies(store: MemoryStore, forgotten: list[Memory]) -> None:
+    from solid_memory.search.words import normal_text
+
+    for user in dict.fromkeys(memory.user for memory in forgotten):
+        texts = {normal_text(memory.text) for memory in forgotten if memory.user == user}
+        for copy in store.search(user=user):
+            if copy.user == user and normal_text(copy.text) in texts:
+                click.echo(f"Note: {copy.id} says the same, and is not forgotten.", err=True)
 
 
 def _text(argument: str) -> str:

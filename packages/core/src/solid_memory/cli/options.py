@@ -40,6 +40,14 @@ class _Iri(click.ParamType[str]):
         return safe_iri(value) or self.fail(f"{value!r} is not an http(s) IRI", param, ctx)
 
 
+class _Label(click.ParamType[str]):
+    name = "label"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value).strip()
+
+
+LABEL = _Label()
 TIME = _Time()
 _IRI = _Iri()
 
@@ -58,7 +66,7 @@ def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
 def fields(function: F) -> F:
     """The options that are named after a memory's fields."""
     return _together(
-        click.option("--user", "-u", metavar="LABEL", help="Whom it is about."),
+        click.option("--user", "-u", type=LABEL, help="Whom it is about."),
         click.option("--keyword", "-k", "keywords", multiple=True, help="A tag. Repeatable."),
         click.option("--category", "categories", type=_IRI, multiple=True, help="Repeatable."),
         click.option("--about", type=_IRI, help="Its topic."),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -28,7 +29,18 @@ def printable(text: str, *, keep: str = "") -> str:
 def _as_dict(memory: Memory) -> dict[str, Any]:
     from solid_memory.model.fields import DATA_FIELDS
 
-    names = ("id", *DATA_FIELDS, "is_forgotten", "origin", "collection", "key", "url", "etag")
+    names = (
+        "id",
+        *DATA_FIELDS,
+        "is_forgotten",
+        "origin",
+        "collection",
+        "key",
+        "private",
+        "hidden_from",
+        "url",
+        "etag",
+    )
     return {name: getattr(memory, name) for name in names}
 
 
@@ -49,14 +61,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, wide:
         table.add_column(heading, no_wrap=at < len(headings) - wide, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console()
-    console.print(table) if console.is_terminal else _print_unwrapped(table)
-
-
-def _print_unwrapped(table: Any) -> None:
-    """One line a row, for grep."""
-    from rich.console import Console
-
+    if sys.stdout.isatty():
+        Console().print(table)
+        return
+    # One line a row, for grep.
     console = Console(width=10_000)
     with console.capture() as captured:
         console.print(table)
@@ -78,12 +86,16 @@ def print_memories(
         click.echo("No memories.", err=True)
         return
     starts = Counter(url.removeprefix(store.container)[:SHORT_ID] for url in store.list())
+    label_width = 14 if sys.stdout.isatty() else _TEXT_IN_A_TABLE
     columns = {
         "ID": [_short_id(memory.id, starts) for memory in memories],
         "SCORE": [f"{score:.2f}" for score in scores or ()],
         "CREATED": [_local(memory.created)[:10] for memory in memories],
-        "USER": [_cut(memory.user or "", 24) for memory in memories],
-        "FROM": [_cut((memory.origin or "").removesuffix("/default"), 24) for memory in memories],
+        "USER": [_cut(memory.user or "", label_width) for memory in memories],
+        "FROM": [
+            _cut((memory.origin or "").replace("/default", "", 1), label_width)
+            for memory in memories
+        ],
         "TEXT": [_summary(memory) for memory in memories],
     }
     shown = {name: cells for name, cells in columns.items() if any(cells) or name == "TEXT"}

@@ -7,7 +7,7 @@ import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import print_details, print_memories
-from solid_memory.cli.session import fetch, open_store
+from solid_memory.cli.session import fetch, note_owners_memories, open_store
 
 _TABLE_ROWS = 50
 _limit = click.option(
@@ -61,6 +61,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) ->
     hits = store.recall(" ".join(query), limit=limit, **options.given(filters))
     scores = [hit.score for hit in hits]
     print_memories(store, [hit.memory for hit in hits], as_json=as_json, scores=scores)
+    note_owners_memories(store, filters["user"])
 
 
 def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
@@ -72,6 +73,7 @@ def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
     print_memories(store, shown, as_json=as_json)
     if len(shown) < len(found) and not as_json:
         click.echo(f"The newest {len(shown):,} of {len(found):,}; --limit shows more.", err=True)
+    note_owners_memories(store, filters["user"])
 
 
 COMMANDS = (get, list_, search, recall)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from solid_memory.errors import InvalidInputError, NotFoundError
+from solid_memory.errors import DocumentError, InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
     from solid_memory.model.data import Memory
@@ -19,12 +19,14 @@ _SHORTEST_PREFIX = 4
 
 def open_store(location: str | None = None, *, create: bool = False) -> MemoryStore:
     """The store that the command line names. It is closed when the command ends."""
-    from solid_memory.store.location import FOLDER, scheme_of
+    from solid_memory.store.location import FOLDER, IN_MEMORY, scheme_of
     from solid_memory.store.memory_store import MemoryStore
 
     context = click.get_current_context()
     options = context.find_root().params
     location = options["store"] if location is None else location
+    if location == IN_MEMORY:
+        raise InvalidInputError(f"a store at {IN_MEMORY} would be gone when the command ends")
     is_folder = location is not None and scheme_of(location) == FOLDER
     if is_folder and not create and not Path(location or "").expanduser().exists():
         raise NotFoundError(f"there is no store at {location}; `init` or `add` makes one")
@@ -36,17 +38,41 @@ def full_id(store: MemoryStore, given: str) -> str:
     from solid_memory.model.ids import is_uuid
 
     given = given.strip()
-    if is_uuid(given.lower()):
-        return given.lower()
-    if len(given) < _SHORTEST_PREFIX or "/" in given:
+    if "/" in given or not given:
         return given
+    if is_uuid(given.lower()):
+        return given.lower() if _holds(store, given.lower()) else _by_key(store, given)
     names = [url.removeprefix(store.container) for url in store.list()]
     matches = [name for name in names if is_uuid(name) and name.startswith(given.lower())]
     if given in names or not matches:
         return given
+    if len(given) < _SHORTEST_PREFIX:
+        raise InvalidInputError(f"give at least {_SHORTEST_PREFIX} characters of an id")
     if len(matches) > 1:
         raise InvalidInputError(f"{given} could be {' or '.join(matches[:3])}")
     return matches[0]
+
+
+def _holds(store: MemoryStore, memory_id: str) -> bool:
+    try:
+        return store.get(memory_id) is not None
+    except DocumentError:
+        return True
+
+
+def _by_key(store: MemoryStore, key: str) -> str:
+    """The id that mem0 shows for a memory is its key."""
+    found = [memory.id for memory in store.all() if memory.key == key]
+    return found[0] if len(found) == 1 else key.lower()
+
+
+def note_owners_memories(store: MemoryStore, user: str | None) -> None:
+    """`--user` matches one label, although the owner's agents see more."""
+    if user in store.owners():
+        click.echo(
+            "Note: this leaves out your memories with no user, or with another of your labels.",
+            err=True,
+        )
 
 
 def fetch(store: MemoryStore, given: str) -> Memory:

@@ -15,7 +15,7 @@ from solid_memory.plugins.registry import get_plugins
 @click.option(
     "--owner",
     "owners",
-    metavar="LABEL",
+    type=options.LABEL,
     multiple=True,
     help="A user label by which agents know you. Repeatable; replaces the saved labels.",
 )

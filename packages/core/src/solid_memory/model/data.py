@@ -62,12 +62,16 @@ class Memory(MemoryData):
     @property
     def origin(self) -> str | None:
         """The framework and app that wrote it, as `framework/app`."""
-        return None if self.framework is None else f"{self.framework}/{self.app}"
+        return None if self.framework is None else origin_name(self.framework, self.app)
 
     @property
     def updated(self) -> datetime:
         """When it last changed."""
         return self.modified or self.created or EPOCH
+
+
+def origin_name(framework: str, app: str | None) -> str:
+    return f"{framework}/{app}"
 
 
 def restore_memory(values: Values) -> Memory:

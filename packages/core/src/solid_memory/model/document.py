@@ -6,12 +6,11 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Quad, Triple
 
-from solid_memory.errors import DocumentError, InvalidInputError, LimitError
+from solid_memory.errors import DocumentError, InvalidInputError
 from solid_memory.model.data import MemoryData, Values, values_of
 from solid_memory.model.fields import FIELDS, IRI, ORIGIN_FIELDS, Field
 from solid_memory.model.ids import is_labelled
 from solid_memory.model.iri import memory_subject
-from solid_memory.model.limits import DOCUMENT_BYTES
 from solid_memory.model.syntax import write_relative, write_turtle
 from solid_memory.model.times import now
 from solid_memory.model.vocab import MEMORY_ITEM, RDF
@@ -105,10 +104,7 @@ def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = 
         Triple(relative(quad.subject), quad.predicate, relative(quad.object))
         for quad in _kept(old, base + name, changes)
     ]
-    body = write_relative(triples, here)
-    if len(body) > DOCUMENT_BYTES:
-        raise LimitError(f"the memory is over the limit of {DOCUMENT_BYTES:,} bytes")
-    return body
+    return write_relative(triples, here)
 
 
 def _kept(old: Sequence[Quad], url: str, changes: Values) -> Iterator[Quad]:

@@ -1,6 +1,8 @@
 """The sizes past which input is refused."""
 
 DOCUMENT_BYTES = 8 * 1024 * 1024
+HOUSEKEEPING_BYTES = 64 * 1024
+"""The part of a document that is kept free, so that the largest memory can be forgotten."""
 LISTING_BYTES = 128 * 1024 * 1024
 LABEL_CHARACTERS = 1024
 NESTING_DEPTH = 100

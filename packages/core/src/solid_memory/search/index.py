@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from solid_memory.backends.layout import VECTORS, is_member, memory_of
 from solid_memory.backends.replica import Changed, Replica
-from solid_memory.backends.resource import Resource, decode, is_live
+from solid_memory.backends.resource import SKIPPED, Resource, decode, is_live
 from solid_memory.errors import StorageError
 from solid_memory.model.data import Memory
 from solid_memory.search import snapshot
@@ -34,6 +34,7 @@ class Index:
         self._recent: dict[str, Memory] = {}
         self._catalog: Catalog | None = None
         self._collections: dict[str, list[tuple[str, ...]]] | None = None
+        self._live_shelves: set[str] = set()
 
     def remember(self, memory: Memory) -> None:
         """Spare the next reader from parsing this version."""
@@ -53,7 +54,6 @@ class Index:
         changes = self._replica.changes(self._seq)
         if not changes:
             return
-        self._collections = None
         names = {change.name for change in changes}
         for change in changes:
             if is_member(change.name):
@@ -71,13 +71,13 @@ class Index:
     def collections(self, origin: str) -> list[tuple[str, ...]]:
         """The collections, in order, in which an origin has a record that is not forgotten."""
         if self._collections is None:
-            shelves = {
+            self._live_shelves = {
                 shelf
                 for partition, shelf in self._replica.shelves()
                 if shelf and is_live(partition)
             }
             self._collections = {}
-            for writer, *collection in sorted(map(json.loads, shelves)):
+            for writer, *collection in sorted(map(json.loads, self._live_shelves)):
                 self._collections.setdefault(writer, []).append(tuple(collection))
         return self._collections.get(origin, [])
 
@@ -92,6 +92,17 @@ class Index:
         name = sidecar_name(memory)
         sidecar = self._replica.get(name) if name else None
         return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
+
+    def supply(self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]) -> None:
+        """Keep vectors that a reader computed, for the memories that have not changed since."""
+        grouped: dict[Partition, list[tuple[int, Matrix]]] = {}
+        for memory, rows in found:
+            home = self._homes.get(memory.id)
+            if home is not None and home.get(memory.id) is memory:
+                grouped.setdefault(home, []).append((home.slots[memory.id], rows))
+        for home, pairs in grouped.items():
+            vectors = home.vectors(model, dimensions, self.stored_vectors)
+            vectors.add([pair for pair in pairs if not vectors.settled.values[pair[0]]])
 
     def save(self) -> None:
         """Keep snapshots of the partitions that took long to load. They are only a cache."""
@@ -124,6 +135,8 @@ class Index:
 
     def _apply(self, change: Changed) -> None:
         name = change.name
+        if change.shelf not in self._live_shelves or not is_live(change.partition or SKIPPED):
+            self._collections = None
         if change.partition is None:
             self._recent.pop(name, None)
         elif self._catalog is not None:

@@ -5,8 +5,9 @@ with the new slots when it is next used, and a write costs one append.
 """
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -31,8 +32,14 @@ class Labels(NamedTuple):
     hidden_from: tuple[str, ...]
 
 
-Rule = Callable[[Labels], bool]
-"""Must be hashable, and equal to another only if it gives the same answers."""
+class Rule(Protocol):
+    """Must be hashable, and equal to another only if it gives the same answers."""
+
+    def __call__(self, labels: Labels) -> bool: ...
+
+    @property
+    def within(self) -> tuple[str, ...]:
+        """An origin and a collection prefix outside which it allows nothing, or ()."""
 
 
 def labels_of(memory: Memory) -> Labels:
@@ -48,11 +55,12 @@ class Partition:
         self._alive = bytearray(b"\1" * len(self.memories))
         self._postings = postings or Postings()
         self._vectors: dict[tuple[str, int], Vectors] = {}
-        self._texts: dict[str, list[Memory]] | None = None
+        self._texts: dict[str, set[str]] | None = None
         self.updated = Column(np.float64)
         self.tiebreak = Column(np.uint32)
         self._label_codes = Column(np.intp)
         self._labels: dict[Labels, int] = {}
+        self._under: dict[tuple[str, ...], list[tuple[int, Labels]]] = {}
         self._allowed: dict[Rule, Mask] = {}
 
     def get(self, memory_id: str) -> Memory | None:
@@ -66,12 +74,15 @@ class Partition:
         self.slots[memory.id] = len(self.memories)
         self.memories.append(memory)
         self._alive.append(1)
-        self._texts = None
+        if self._texts is not None:
+            self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
         self.unsaved += 1
 
     def remove(self, memory_id: str) -> None:
-        self._alive[self.slots.pop(memory_id)] = 0
-        self._texts = None
+        slot = self.slots.pop(memory_id)
+        self._alive[slot] = 0
+        if self._texts is not None:
+            self._texts[normal_text(self.memories[slot].text)].discard(memory_id)
         if len(self.memories) - len(self.slots) > max(len(self.slots), _MIN_DEAD_TO_COMPACT):
             self.compact()
 
@@ -90,8 +101,7 @@ class Partition:
     def mask(self, rule: Rule | None) -> Mask:
         """The live slots that a rule allows."""
         if new := self.memories[len(self.updated) :]:
-            codes = self._labels
-            self._label_codes.extend([codes.setdefault(labels_of(m), len(codes)) for m in new])
+            self._label_codes.extend([self._code(labels_of(memory)) for memory in new])
             self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
             self.updated.extend([memory.updated.timestamp() for memory in new])
         alive = np.frombuffer(bytes(self._alive), np.bool_)
@@ -99,11 +109,22 @@ class Partition:
             return alive
         allowed = self._allowed.get(rule, np.empty(0, np.bool_))
         if len(allowed) < len(self._labels):
-            more = [rule(labels) for labels in list(self._labels)[len(allowed) :]]
+            more = np.zeros(len(self._labels) - len(allowed), np.bool_)
+            candidates = self._under.get(rule.within, [])
+            for code, labels in candidates[bisect_left(candidates, (len(allowed),)) :]:
+                more[code - len(allowed)] = rule(labels)
             if len(self._allowed) >= _REMEMBERED_RULES:
                 self._allowed.clear()
             allowed = self._allowed[rule] = np.concatenate([allowed, more])
         return alive if allowed.all() else alive & allowed[self._label_codes.values]
+
+    def _code(self, labels: Labels) -> int:
+        if (code := self._labels.get(labels)) is None:
+            code = self._labels[labels] = len(self._labels)
+            path = (labels.origin or "", *labels.collection)
+            for end in range(len(path) + 1):
+                self._under.setdefault(path[:end], []).append((code, labels))
+        return code
 
     def postings(self, *, complete: bool = True) -> Postings:
         if complete and (new := self.memories[len(self._postings) :]):
@@ -134,5 +155,5 @@ class Partition:
         if self._texts is None:
             self._texts = {}
             for memory in self.live():
-                self._texts.setdefault(normal_text(memory.text), []).append(memory)
-        return self._texts.get(normal_text(text), [])
+                self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
+        return [self.memories[self.slots[each]] for each in self._texts.get(normal_text(text), ())]

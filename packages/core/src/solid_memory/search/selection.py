@@ -1,7 +1,7 @@
 """Ranking the memories that one query may see, across partitions."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -49,14 +49,6 @@ class Selection:
             slots = np.flatnonzero(mask & ~vectors.settled.values)
             found += [partition.memories[slot] for slot in slots]
         return found
-
-    def supply(self, model: str, dimensions: int, found: Sequence[tuple[Memory, Matrix]]) -> None:
-        """Keep vectors that a reader computed, for the memories that have not changed since."""
-        for (partition, _), vectors in zip(
-            self._parts, self._vectors(model, dimensions), strict=True
-        ):
-            slots = [(partition.slots[m.id], rows) for m, rows in found if partition.get(m.id) is m]
-            vectors.add([pair for pair in slots if not vectors.settled.values[pair[0]]])
 
     def newest(self, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
         return self.ranked(self._updated, among)

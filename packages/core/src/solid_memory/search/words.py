@@ -14,6 +14,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 # \w misses the vowel signs of the Indic and South-East Asian scripts.
 _WORD = re.compile(f"[{_UNSPACED}]+|(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0e4e])+")
 _ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_QUOTES = re.compile("[\"'\u2018-\u201f«»]")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _STOP_WORDS = frozenset(
     """a about an and any are as at be been being but by can could d did do does for from had has
@@ -55,5 +56,6 @@ def query_terms(text: str) -> list[str]:
 
 
 def normal_text(text: str) -> str:
-    """What two texts share if they differ only in case, spacing or closing punctuation."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。 ")
+    """What two texts share if they differ only in case, spacing, quotes or closing punctuation."""
+    folded = _QUOTES.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return " ".join(folded.split()).rstrip(".!。 ")

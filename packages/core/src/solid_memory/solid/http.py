@@ -8,7 +8,9 @@ import httpx
 
 from solid_memory.errors import (
     AccessError,
+    DeniedError,
     IndeterminateError,
+    InvalidInputError,
     LimitError,
     RedirectError,
     StorageError,
@@ -24,6 +26,10 @@ _BUSY = (408, 429, 502, 503, 504)
 
 class RefusedError(StorageError):
     """The server is up, but will not serve this one resource."""
+
+
+class FailedError(StorageError):
+    """The server is up, but failed on this one resource."""
 
 
 class Reply(NamedTuple):
@@ -42,7 +48,14 @@ class Container:
     """Requests for paths under one container. Redirects are refused, whoever made the client."""
 
     def __init__(self, url: str, auth: httpx.Auth | None, client: httpx.Client | None) -> None:
+        if auth is not None and not isinstance(auth, httpx.Auth):
+            raise InvalidInputError(f"auth must be an httpx.Auth, not {type(auth).__name__}")
+        if client is not None and not isinstance(client, httpx.Client):
+            raise InvalidInputError(
+                f"client must be an httpx.Client, in async code too, not {type(client).__name__}"
+            )
         self.url = url
+        self.is_anonymous = auth is None and client is None
         self._auth = httpx.USE_CLIENT_DEFAULT if auth is None else auth
         self._owns_client = client is None
         self._closed = False
@@ -81,12 +94,13 @@ class Container:
                 stream=True,
             )
             try:
-                _check_status(method, url, response.status_code)
+                _check_status(method, url, response.status_code, self.is_anonymous)
                 content = _read(response, url, limit)
             finally:
                 response.close()
         except httpx.RequestError as error:
-            cause = type(error).__name__
+            # Other errors can quote a header, and so a credential.
+            cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
             if method in ("GET", "HEAD") or isinstance(error, _NEVER_SENT):
                 raise StorageError(f"can't reach {url} ({cause})") from error
             raise IndeterminateError(
@@ -100,17 +114,21 @@ class Container:
             self._client.close()
 
 
-def _check_status(method: str, url: str, status: int) -> None:
+def _check_status(method: str, url: str, status: int, is_anonymous: bool) -> None:
     if status < 300 or status in _ANSWERS:
         return
     what = f"{method} {url} answered {status}"
     if status < 400:
         raise RedirectError(f"{what}, a redirect; if the pod has moved, open it at its new URL")
-    if status in (401, 403):
-        raise AccessError(f"{what}: {'no valid login' if status == 401 else 'access is denied'}")
+    if status == 403:
+        raise DeniedError(f"{what}: access is denied")
+    if status == 401:
+        raise (DeniedError if is_anonymous else AccessError)(f"{what}: no valid login")
     if status >= 500 and method not in ("GET", "HEAD"):
         raise IndeterminateError(f"{what}: it may or may not have been stored")
-    raise (StorageError if status in _BUSY else RefusedError)(what)
+    if status in _BUSY:
+        raise StorageError(what)
+    raise (FailedError if status >= 500 else RefusedError)(what)
 
 
 def _read(response: httpx.Response, url: str, limit: int) -> bytes:

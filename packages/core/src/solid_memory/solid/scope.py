@@ -48,27 +48,27 @@ def member_name(container: str, target: str) -> str:
     if len(target) > len(container) + _NAME_CHARACTERS:
         raise ScopeError(f"an id has at most {_NAME_CHARACTERS:,} characters")
     if not _SCHEME.match(target):
-        _check_name(container, target)
+        _check_name(target)
         target = container + target
     url = _normal_url(target).partition("#")[0]
     if not url.startswith(container):
         raise ScopeError(f"{url} is outside {container}")
     name = url.removeprefix(container)
-    _check_name(container, name)
+    _check_name(name)
     return name
 
 
-def _check_name(container: str, name: str) -> None:
+def _check_name(name: str) -> None:
     # Proxies and servers may each decode once more.
     decoded = name
     while (again := unquote(decoded)) != decoded:
         decoded = again
     if _UNSAFE_NAME.search(decoded):
-        raise ScopeError(f"{name!r} does not name a document directly in {container}")
+        raise ScopeError(f"{name!r} does not name a document directly in the store")
 
 
 def check_path(container: str, path: str) -> None:
     """Refuse a relative path unless each of its segments is a plain name."""
     for segment in path.removesuffix("/").split("/") if path else ():
-        if member_name(container, segment) != segment:
+        if member_name(container, container + segment) != segment:
             raise ScopeError(f"{path!r} is not a path in {container}")

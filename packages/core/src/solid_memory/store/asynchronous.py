@@ -35,6 +35,7 @@ class AsyncMemoryStore:
     replace = _threaded(MemoryStore.replace)
     forget = _threaded(MemoryStore.forget)
     unforget = _threaded(MemoryStore.unforget)
+    unhide = _threaded(MemoryStore.unhide)
     delete = _threaded(MemoryStore.delete)
     delete_many = _threaded(MemoryStore.delete_many)
     list = _threaded(MemoryStore.list)

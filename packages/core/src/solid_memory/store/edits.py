@@ -1,19 +1,17 @@
-"""From an edit or an erasure of a memory to the change that a backend makes."""
+"""From an edit of a memory to the change that a backend makes."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pyoxigraph import Literal, NamedNode, Triple
-
 from solid_memory.backends.layout import ERASED, new_sidecar, sidecar_prefix
 from solid_memory.backends.protocol import ABSENT, Change
 from solid_memory.backends.resource import Resource, content_hash, memory_resource
+from solid_memory.errors import ConflictError, LimitError, NotFoundError
 from solid_memory.model.data import Memory, Values, restore_memory
 from solid_memory.model.document import write_document
-from solid_memory.model.fields import FIELDS
 from solid_memory.model.ids import is_uuid
-from solid_memory.model.syntax import TURTLE, read_triples, write_relative
-from solid_memory.model.times import now
+from solid_memory.model.limits import DOCUMENT_BYTES, HOUSEKEEPING_BYTES
+from solid_memory.model.syntax import TURTLE, read_triples
 from solid_memory.search.sidecar import sidecar_name, write_sidecar
 from solid_memory.search.vectors import Matrix
 
@@ -32,6 +30,8 @@ class Edit(NamedTuple):
     """By model. None keeps the old ones for as long as the text stays the same."""
     blind: bool = False
     """Overwrite whatever is there, because it can't be read."""
+    fresh: bool = False
+    """Its id is random, and so can't be that of an erased memory."""
     housekeeping: bool = False
     """It adds no content, as when forgetting, and so is never refused."""
 
@@ -45,6 +45,19 @@ class Edit(NamedTuple):
         return self.vectors is None and previous is not None and previous.memory.text == self.text
 
 
+def not_found(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no memory {name}")
+
+
+def changed_since(name: str) -> ConflictError:
+    return ConflictError(f"the memory {name} has changed since it was read")
+
+
+def check_etag(name: str, stored: Stored | None, if_match: str | None) -> None:
+    if if_match is not None and (stored is None or stored.memory.etag != if_match):
+        raise changed_since(name)
+
+
 def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
     """The conditional write for an edit, and the memory as it will then be."""
     previous, url = edit.previous, base + edit.id
@@ -52,7 +65,8 @@ def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
     if previous is None:
         old: Values = {"text": ""}
         body = write_document(base, edit.id, values)
-        expect, unless = None if edit.blind else ABSENT, ERASED + edit.id
+        expect = None if edit.blind else ABSENT
+        unless = None if edit.fresh else ERASED + edit.id
     else:
         old = vars(previous.memory)
         values = {
@@ -61,6 +75,8 @@ def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
         triples = read_triples(previous.resource.body, previous.resource.media_type, url)
         body = write_document(base, edit.id, values, triples)
         expect, unless = previous.resource.etag, None
+    if len(body) > DOCUMENT_BYTES - (0 if edit.housekeeping else HOUSEKEEPING_BYTES):
+        raise LimitError(f"the memory is too large for a document of {DOCUMENT_BYTES:,} bytes")
     memory = restore_memory(
         {**old, **values, "id": edit.id, "url": url, "etag": content_hash(body)}
     )
@@ -91,22 +107,3 @@ def _with_vectors(base: str, edit: Edit) -> tuple[Values, tuple[Resource, ...]]:
         return values, ()
     kept = edit.previous.memory.embedding_ref if edit.keeps_vectors and edit.previous else None
     return {**values, "embedding_ref": kept if ref is not None else None}, ()
-
-
-def erasure_of(memory_id: str, etag: str | None) -> Change:
-    """Remove a memory and its sidecars, and leave a marker with only the id and the time."""
-    here = "x-solid-memory:/marker"
-    subject, when = NamedNode(here + "#it"), FIELDS["invalidated_at"]
-    body = write_relative(
-        [
-            Triple(subject, FIELDS["key"].predicate, Literal(memory_id)),
-            Triple(subject, when.predicate, when.kind.write(now())),
-        ],
-        here,
-    )
-    marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
-    sweep = sidecar_prefix(memory_id)
-    if etag is not None:
-        return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
-    # The marker goes first, so that whoever finds it finishes an erasure that was cut short.
-    return Change(marker.name, marker, remove=(memory_id,), sweep=sweep, discloses=False)

@@ -23,6 +23,11 @@ _PROBES = SETTINGS + "probe-"
 _SAME_MODEL = 0.05
 
 
+def own_model(origin: str, model: str) -> str:
+    """An origin chooses which parts of its records to embed, so its vectors are its own."""
+    return f"{origin} {model}"
+
+
 class Models:
     """Names each nameless model by its vector for the probe text, which the store keeps."""
 
@@ -48,7 +53,7 @@ class Models:
 
     def save(self, models: Iterable[str]) -> None:
         """Keep these models' probes, now that their vectors are about to be stored."""
-        for model in models:
+        for model in (name.rpartition(" ")[2] for name in models):
             if (probe := self._unsaved.get(model)) is not None:
                 resource = write_sidecar(SETTINGS + model, PROBE, {model: probe})
                 self._backend.commit([Change(resource.name, resource, ABSENT)])

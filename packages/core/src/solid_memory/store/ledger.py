@@ -1,33 +1,22 @@
-"""The one path by which the store and its views read, write and erase memories."""
+"""The one path by which the store and its views read and write memories."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from solid_memory.backends.protocol import Backend
 from solid_memory.backends.replica import Changed
-from solid_memory.backends.resource import FORGOTTEN, SKIPPED, UNLABELLED, Resource
-from solid_memory.errors import ConflictError, NotFoundError, PolicyError
+from solid_memory.backends.resource import Resource
+from solid_memory.errors import PolicyError
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.times import now
-from solid_memory.plugins.hookspecs import PROJECT, Write
+from solid_memory.plugins.hookspecs import Write
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.index import Index
-from solid_memory.store.edits import Edit, Stored, change_for, erasure_of
+from solid_memory.store.edits import Edit, Stored, change_for, check_etag, not_found
 from solid_memory.store.embedding import Embed, Embedder, Models
-from solid_memory.store.retry import attempts
+from solid_memory.store.problems import TROUBLED, Problems
+from solid_memory.store.retry import until_done
 from solid_memory.store.settings import OWNERS, read_owners
-
-_TROUBLED = (SKIPPED, UNLABELLED, FORGOTTEN + UNLABELLED)
-_log = logging.getLogger(PROJECT)
-
-
-class Problem(NamedTuple):
-    """A document in the container that adapters can't use."""
-
-    url: str
-    reason: str
 
 
 class Ledger:
@@ -39,7 +28,7 @@ class Ledger:
         self.owners = read_owners(backend)
         self._agent = agent
         self._policies = get_plugins().supplied("write_policies")
-        self._reported: set[Problem] = set()
+        self.problems = Problems(backend)
         self._unreported = True
 
     @contextmanager
@@ -50,7 +39,8 @@ class Ledger:
         with self.index.lock:
             self.index.catch_up()
             if self._unreported:
-                self._report()
+                self._unreported = False
+                self.problems.report(*self.problems.current())
             yield self.index
 
     def read(self, name: str) -> Stored | None:
@@ -59,13 +49,6 @@ class Ledger:
     def stored(self, resource: Resource | None) -> Stored | None:
         memory = self.index.decode(resource) if resource else None
         return Stored(memory, resource) if memory and resource else None
-
-    def problems(self) -> list[Problem]:
-        return [
-            Problem(self.backend.base + resource.name, _reason(resource))
-            for partition in _TROUBLED
-            for resource in self.backend.replica.load(partition)
-        ]
 
     def save(self, edits: Sequence[Edit]) -> list[Memory | None]:
         """The memories as stored, with None for each that someone else changed first."""
@@ -92,29 +75,18 @@ class Ledger:
         housekeeping: bool = False,
     ) -> Memory:
         """Read, change and write, again if someone else wrote meanwhile."""
-        for _ in attempts():
+
+        def attempt() -> Memory | None:
             stored = self.read(name)
             if stored is None:
-                raise self.not_found(name)
-            self.check_etag(name, stored.memory.etag, if_match)
+                raise not_found(name)
+            check_etag(name, stored, if_match)
             if not (values := changes(stored.memory)):
                 return stored.memory
             edit = Edit(name, {"modified": now(), **values}, stored, housekeeping=housekeeping)
-            if memory := self.save([edit])[0]:
-                return memory
-        raise AssertionError
+            return self.save([edit])[0]
 
-    def erase(self, targets: Iterable[tuple[str, str | None]]) -> list[bool]:
-        """Erase each memory by name, if it has the etag that is given with it."""
-        changes = [erasure_of(name, etag) for name, etag in targets]
-        return self.backend.commit(changes) if changes else []
-
-    def not_found(self, name: str) -> NotFoundError:
-        return NotFoundError(f"there is no memory {name}")
-
-    def check_etag(self, name: str, etag: str | None, if_match: str | None) -> None:
-        if if_match is not None and etag != if_match:
-            raise ConflictError(f"the memory {name} has changed since it was read")
+        return until_done(attempt)
 
     def close(self) -> None:
         try:
@@ -156,21 +128,5 @@ class Ledger:
     def _observe(self, change: Changed) -> None:
         if change.name == OWNERS:
             self.owners = read_owners(self.backend)
-        elif change.partition in _TROUBLED:
+        elif change.partition in TROUBLED:
             self._unreported = True
-
-    def _report(self) -> None:
-        self._unreported = False
-        for problem in self.problems():
-            if problem not in self._reported:
-                self._reported.add(problem)
-                _log.warning("%s", problem.reason)
-
-
-def _reason(resource: Resource) -> str:
-    if resource.partition != SKIPPED:
-        return (
-            f"The memory {resource.name} is hidden from adapters: "
-            "other software dropped the labels that said whose it is"
-        )
-    return f"Skipped {resource.name}: {resource.fault or 'it holds no memory'}"

@@ -14,19 +14,28 @@ ENVIRONMENT_VARIABLE = "SOLID_MEMORY_STORE"
 IN_MEMORY = ":memory:"
 FOLDER = "folder"
 _URL = re.compile(r"\s*(?:([A-Za-z][A-Za-z0-9+.-]+)://|(https?):)", re.IGNORECASE)
+_HOST = re.compile(r"[\w.-]+:\d+(/|$)|(localhost|[\w-]+(\.[\w-]+)+)/.")
 
 
 def _default_file() -> Path:
     return platformdirs.user_config_path("solid-memory") / "default-store"
 
 
+def _checked(location: str) -> str:
+    if _HOST.match(location) and not Path(location.partition("/")[0]).exists():
+        raise InvalidInputError(
+            f"start {location!r} with https:// if it is a pod, or with ./ if it is a folder"
+        )
+    return location
+
+
 def resolve_location(location: Location | None) -> str:
     if location is not None:
         if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
             raise InvalidInputError("a store's location must be a folder or a container's URL")
-        return os.fspath(location)
+        return _checked(location) if isinstance(location, str) else os.fspath(location)
     if from_environment := os.environ.get(ENVIRONMENT_VARIABLE):
-        return from_environment
+        return _checked(from_environment)
     try:
         configured = _default_file().read_text("utf-8-sig").strip()
     except FileNotFoundError:

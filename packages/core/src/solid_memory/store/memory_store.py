@@ -9,15 +9,13 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from solid_memory.backends.layout import ERASED, sidecar_prefix
+from solid_memory.backends.layout import RESERVED
 from solid_memory.backends.protocol import BackendOptions
 from solid_memory.backends.resource import FORGOTTEN, SKIPPED, user_partition
 from solid_memory.errors import (
-    AccessError,
     ConflictError,
-    DocumentError,
     InvalidInputError,
-    StorageError,
+    ScopeError,
 )
 from solid_memory.model.data import Memory, MemoryData, Values, clean_values, values_of
 from solid_memory.model.fields import IRI, STRING, TIME
@@ -31,12 +29,14 @@ from solid_memory.search.selection import Selection
 from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
 from solid_memory.store.edits import Edit
-from solid_memory.store.ledger import Ledger, Problem
+from solid_memory.store.erasure import erase_memories, erase_one
+from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, resolve_location, scheme_of
+from solid_memory.store.problems import Problem
 from solid_memory.store.recall import Hit, check_count, recalled
-from solid_memory.store.retry import attempts
+from solid_memory.store.retry import until_done
 from solid_memory.store.settings import write_owners
-from solid_memory.store.updates import checked_changes, replacement
+from solid_memory.store.updates import checked_changes, try_replace
 
 if TYPE_CHECKING:
     import httpx
@@ -79,6 +79,7 @@ class MemoryStore:
     @classmethod
     def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
         """For adapters that take a location or a store: open the one, or pass the other on."""
+        where = getattr(where, "store", where)  # An AsyncMemoryStore holds one.
         if not isinstance(where, MemoryStore):
             return cls(where, **options)
         if given := [name for name, value in options.items() if value]:
@@ -119,25 +120,9 @@ class MemoryStore:
         If the memory can't be read first, this fails rather than risk dropping a tombstone, unless
         `assume_not_forgotten` is set or `data` has a tombstone of its own.
         """
-        ledger, name, values = self._ledger, self._name(id), values_of(data)
-        may_skip_read = if_match is None and (assume_not_forgotten or data.invalidated_at)
-        for _ in attempts():
-            try:
-                resource = ledger.backend.read(name)
-                stored, blind = ledger.stored(resource), False
-                if stored is None and (resource or ledger.backend.read(ERASED + name)):
-                    raise ledger.not_found(name)
-            except (AccessError, DocumentError, StorageError):
-                if not may_skip_read:
-                    raise
-                stored, blind = None, True
-            ledger.check_etag(name, stored.memory.etag if stored else None, if_match)
-            changes = replacement(name, stored.memory if stored else None, values)
-            if memory := ledger.save([Edit(name, changes, stored, blind=blind)])[0]:
-                return memory
-            if blind:
-                raise ledger.not_found(name)
-        raise AssertionError
+        name, values = self._name(id), values_of(data)
+        may_skip_read = if_match is None and (assume_not_forgotten or "invalidated_at" in values)
+        return until_done(lambda: try_replace(self._ledger, name, values, if_match, may_skip_read))
 
     def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
         """Hide a memory from every search and adapter, and keep it for audit."""
@@ -158,21 +143,23 @@ class MemoryStore:
             if_match,
         )
 
+    def unhide(self, id: str, *, if_match: str | None = None) -> Memory:
+        """Show a memory again to the apps that deleted it although it was not theirs."""
+        return self._ledger.modify(
+            self._name(id),
+            lambda memory: {"hidden_from": ()} if memory.hidden_from else {},
+            if_match,
+        )
+
     def delete(self, id: str, *, if_match: str | None = None) -> None:
-        """Erase a memory, or a document that is no memory, for good. Safe to repeat."""
-        name = self._name(id)
-        if self._exists(name) and not self._ledger.erase([(name, if_match)])[0]:
-            raise ConflictError(f"the memory {name} has changed since it was read")
+        """Erase a memory, or any other document in the container, for good. Safe to repeat."""
+        erase_one(self._ledger.backend, self._name(id), if_match)
 
     def delete_many(self, ids: Iterable[str]) -> None:
-        """Erase several at once. If one was never there, none is erased."""
+        """Erase several at once. If one was never there, or is no memory, none is erased."""
         if isinstance(ids, str):
             raise InvalidInputError("delete_many takes a list of ids")
-        names = dict.fromkeys(map(self._name, ids))
-        replica = self._ledger.backend.replica
-        self._ledger.erase(
-            [(name, None) for name in names if replica.has(name) or self._exists(name)]
-        )
+        erase_memories(self._ledger.backend, [*dict.fromkeys(map(self._name, ids))])
 
     def list(self) -> builtins.list[str]:
         """The URLs of the documents directly in the container, memories or not."""
@@ -234,7 +221,7 @@ class MemoryStore:
     def problems(self) -> builtins.list[Problem]:
         """The documents that were skipped, and the memories that have lost their labels."""
         self._ledger.backend.refresh()
-        return self._ledger.problems()
+        return self._ledger.problems.current()
 
     def sync(self) -> None:
         """See other software's changes to a pod now, rather than within `max_age`."""
@@ -265,26 +252,19 @@ class MemoryStore:
         return f"MemoryStore({self.location!r})"
 
     def _name(self, target: str) -> str:
-        return member_name(self.container, target)
+        name = member_name(self.container, target)
+        if name in RESERVED:
+            raise ScopeError(f"{name!r} is one of the store's own folders")
+        return name
 
     def _create(self, drafts: builtins.list[Values]) -> builtins.list[Memory]:
-        edits = [Edit(new_id(labelled=bool(values.get("user"))), values) for values in drafts]
+        edits = [
+            Edit(new_id(labelled=bool(values.get("user"))), values, fresh=True) for values in drafts
+        ]
         saved = self._ledger.save(edits)
         if None in saved:
             raise ConflictError(f"the id {edits[saved.index(None)].id} is already taken")
         return [memory for memory in saved if memory]
-
-    def _exists(self, name: str) -> bool:
-        """False if it is already erased, and an error if it was never there."""
-        backend = self._ledger.backend
-        try:
-            if backend.read(name) or backend.replica.names(sidecar_prefix(name)):
-                return True
-            if backend.read(ERASED + name):
-                return False
-        except AccessError:
-            return True  # An agent may be allowed to erase what it can't read.
-        raise self._ledger.not_found(name)
 
 
 def _partitions_for(index: Index, query: Query) -> list[str]:

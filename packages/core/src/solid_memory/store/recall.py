@@ -47,7 +47,7 @@ def embedded_selection(
         batch = missing[start : start + _EMBED_AT_ONCE]
         found = list(zip(batch, embed(batch), strict=True))
         with ledger.searching(refresh=False) as index:
-            select(index).supply(model, dimensions, found)
+            index.supply(model, dimensions, found)
     with ledger.searching(refresh=False) as index:
         yield select(index)
 

@@ -1,11 +1,20 @@
 """What an update or a replacement may change, and what sticks."""
 
-from solid_memory.errors import InvalidInputError
+from solid_memory.backends.layout import ERASED
+from solid_memory.errors import (
+    AccessError,
+    DeniedError,
+    DocumentError,
+    InvalidInputError,
+    StorageError,
+)
 from solid_memory.model.data import Memory, Values, has_lost_labels
 from solid_memory.model.fields import DATA_FIELDS
 from solid_memory.model.ids import is_labelled
 from solid_memory.model.times import now
 from solid_memory.search.sidecar import sidecar_name
+from solid_memory.store.edits import Edit, check_etag, not_found
+from solid_memory.store.ledger import Ledger
 
 _STICKY = ("created", "invalidated_at", "user")
 
@@ -23,16 +32,43 @@ def checked_changes(memory: Memory, values: Values) -> Values:
             f"the text of {memory.id} was rendered from a structured value of {memory.origin}, "
             "so it can't be edited as text; change it there, or forget it"
         )
+    if changes.get("embedding_ref") and memory.origin:
+        raise InvalidInputError(f"{memory.origin} supplies the vectors of {memory.id}")
     if "user" in changes:
         if memory.origin and not has_lost_labels(memory):
-            raise InvalidInputError(f"{memory.origin} decides the user of {memory.id}")
+            raise InvalidInputError(
+                f"{memory.origin} decides the user of {memory.id}; add a new memory, and forget it"
+            )
         _check_user(memory.id, changes["user"])
     if changes and values.get("modified"):
         changes["modified"] = values["modified"]
     return changes
 
 
-def replacement(name: str, memory: Memory | None, values: Values) -> Values:
+def try_replace(
+    ledger: Ledger, name: str, values: Values, if_match: str | None, may_skip_read: bool
+) -> Memory | None:
+    """None if someone else wrote meanwhile."""
+    try:
+        resource = ledger.backend.read(name)
+        stored, blind = ledger.stored(resource), False
+        if stored is None and (resource or ledger.backend.read(ERASED + name)):
+            raise not_found(name)
+    except (AccessError, DocumentError, StorageError) as error:
+        # A blind write drops a memory's labels, which is too much to pay for a passing fault.
+        lasting = isinstance(error, DeniedError | DocumentError)
+        if not may_skip_read or (is_labelled(name) and not lasting):
+            raise
+        stored, blind = None, True
+    check_etag(name, stored, if_match)
+    changes = _replacement(name, stored.memory if stored else None, values)
+    [memory] = ledger.save([Edit(name, changes, stored, blind=blind)])
+    if memory is None and blind:
+        raise not_found(name)
+    return memory
+
+
+def _replacement(name: str, memory: Memory | None, values: Values) -> Values:
     """The changes that turn a memory, if there is one, into `values`."""
     modified = {"modified": now()}
     if memory is None:

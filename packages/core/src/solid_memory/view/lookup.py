@@ -7,13 +7,13 @@ one ask for the same id, and one wins. Only the newest generation holds the key.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from solid_memory.backends.layout import ERASED
+from solid_memory.backends.layout import ERASED, is_member
 from solid_memory.backends.resource import SKIPPED, Resource
-from solid_memory.model.ids import generation_of, is_uuid, key_stem, keyed_id
+from solid_memory.model.ids import is_uuid, key_stem, keyed_id
 from solid_memory.store.edits import Stored
 from solid_memory.store.ledger import Ledger
 from solid_memory.view.sharing import is_usable, shown_for
-from solid_memory.view.values import Collection
+from solid_memory.view.values import AnyUser, Collection
 
 
 class Found(NamedTuple):
@@ -25,6 +25,8 @@ class Found(NamedTuple):
     """The key's newest memory, if the origin can't see it."""
     next_id: str = ""
     """The id for a new memory under the key, if none is live."""
+    erased: bool = False
+    """The key is the id of a memory that was erased."""
 
 
 class Lookup:
@@ -38,45 +40,49 @@ class Lookup:
         self,
         collection: Collection,
         key: str,
-        user: str | None,
+        user: str | AnyUser | None,
         read: Callable[[str], Resource | None],
     ) -> Found:
         """`read` is the backend's for the latest version, or the replica's for a quick one."""
         stem = key_stem(self._origin, *collection, key)
         # Most keys are in their first generation, and then one read settles it.
-        latest = self._stored(read(keyed_id(stem, 0)))
+        latest = self._own(read(keyed_id(stem, 0)))
         if latest and self._holds(latest, collection, key):
             return Found(latest)
-        newest, generation = self._newest(stem)
-        if newest is None or generation > 0:
-            latest = self._stored(read(newest)) if newest else None
+        erased = self._replica.last_generation(ERASED + stem)
+        newest = self._replica.last_generation(stem, -1 if erased is None else erased)
+        if newest != 0:
+            latest = None if newest is None else self._own(read(keyed_id(stem, newest)))
             if latest and self._holds(latest, collection, key):
                 return Found(latest)
+        generation = max((each for each in (erased, newest) if each is not None), default=-1)
+        absent = Found(retired=latest, next_id=keyed_id(stem, generation + 1))
         # Foreign memories go by their id, and so does one of ours whose key was taken over.
-        if (is_uuid(key) or self._is_member(key)) and (other := self._stored(read(key))):
-            if self._holds(other, collection, key):
-                return Found(other)
-            if self._share and user is not None:
-                with self._ledger.searching(refresh=False):
-                    shown = shown_for(other.memory, self._origin, user, self._ledger.owners)
-                if shown is not None:
-                    return Found(other, shown)
-        return Found(retired=latest, next_id=keyed_id(stem, generation + 1))
+        name = self._member(key)
+        resource = read(name) if name else None
+        if resource is None or resource.partition == SKIPPED:
+            return absent._replace(erased=bool(name and self._replica.has(ERASED + name)))
+        other = self._ledger.stored(resource)
+        if other and self._holds(other, collection, key):
+            return Found(other)
+        if other and self._share and user is not None:
+            with self._ledger.searching(refresh=False):
+                shown = shown_for(other.memory, self._origin, user, self._ledger.owners)
+            if shown is not None:
+                return Found(other, shown)
+        return absent
 
-    def _newest(self, stem: str) -> tuple[str | None, int]:
-        """The newest generation's id, unless that was erased, and its number."""
-        marker = self._replica.last_name(ERASED + stem)
-        erased = marker.removeprefix(ERASED) if marker and is_uuid(marker[len(ERASED) :]) else ""
-        name = self._replica.last_name(stem, erased)
-        if name is not None and is_uuid(name):
-            return name, generation_of(name)
-        return None, generation_of(erased) if erased else -1
+    def _member(self, key: str) -> str | None:
+        if is_uuid(key):
+            return key
+        name = key.removeprefix(self._ledger.backend.base)
+        return name if name != key and is_member(name) and self._replica.has(name) else None
 
-    def _is_member(self, key: str) -> bool:
-        return "/" not in key and self._replica.has(key)
-
-    def _stored(self, resource: Resource | None) -> Stored | None:
-        return self._ledger.stored(resource) if resource and resource.partition != SKIPPED else None
+    def _own(self, resource: Resource | None) -> Stored | None:
+        """One that can't be read is an error: to pass over it could put two under one key."""
+        if resource is not None and resource.fault is not None:
+            resource = self._ledger.backend.read(resource.name)
+        return self._ledger.stored(resource)
 
     def _holds(self, stored: Stored, collection: Collection, key: str) -> bool:
         memory = stored.memory

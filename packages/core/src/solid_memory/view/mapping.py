@@ -1,6 +1,6 @@
 """What an adapter tells the core about its framework's records."""
 
-from datetime import datetime
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from solid_memory.model.data import Memory
@@ -19,8 +19,8 @@ class Draft(NamedTuple):
     """The record has no text of its own, so `text` is only a rendering of `native`."""
     private: bool = False
     """Never shown to other origins, although it has a user."""
-    created: datetime | None = None
-    modified: datetime | None = None
+    fields: Mapping[str, Any] | None = None
+    """Other fields of `MemoryData` that the record gives, such as `created` or `generated_by`."""
 
 
 class RecordMapping(Protocol):

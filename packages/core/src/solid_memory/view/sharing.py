@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass
 
-from solid_memory.backends.resource import FORGOTTEN, OWNER, app_partition, user_partition
+from solid_memory.backends.resource import (
+    FORGOTTEN,
+    OWNER,
+    UNLABELLED,
+    app_partition,
+    user_partition,
+)
 from solid_memory.model.data import Memory, has_lost_labels
 from solid_memory.search.index import Index
 from solid_memory.search.partition import Labels, labels_of
 from solid_memory.search.words import normal_text
-from solid_memory.view.values import ANY_USER, Collection
+from solid_memory.view.values import AnyUser, Collection, literal_user
 
 Person = tuple[str | None, ...]
 """The labels of one person's memories. None is the label of the owner's own."""
 
 
 def person(user: str | None, owners: tuple[str, ...]) -> Person:
-    if user is None or user == ANY_USER:
+    if literal_user(user) is None:
         return ()
     return (None, *owners) if user in owners else (user,)
 
@@ -39,6 +45,10 @@ class Sight:
             return in_prefix and self.only_user in (None, labels.user)
         return labels.user in self.shared and _is_shared(labels, self.origin)
 
+    @property
+    def within(self) -> tuple[str, ...]:
+        return () if self.shared else (self.origin, *self.prefix)
+
     def partitions(self, index: Index) -> list[str]:
         if self.only_user is None:
             own = index.catalog().live_holding(self.origin, self.prefix)
@@ -56,12 +66,14 @@ def is_usable(memory: Memory) -> bool:
     return memory.invalidated_at is None and not has_lost_labels(memory)
 
 
-def shown_for(memory: Memory, origin: str, user: str, owners: tuple[str, ...]) -> str | None:
+def shown_for(
+    memory: Memory, origin: str, user: str | AnyUser, owners: tuple[str, ...]
+) -> str | None:
     """The label under which an origin sees a foreign memory that it asks for by id, if it does."""
     labels = labels_of(memory)
     if labels.origin == origin or not is_usable(memory) or not _is_shared(labels, origin):
         return None
-    if user == ANY_USER:
+    if isinstance(user, AnyUser):
         return memory.user or next(iter(owners), None)
     return user if memory.user in person(user, owners) else None
 
@@ -71,8 +83,9 @@ def was_forgotten(
 ) -> bool:
     """Whether this text was forgotten about this person or, with none, in this collection."""
     names = _partitions(who) or [app_partition(origin)]
+    # Other software drops a memory's labels as it forgets it, so those could be about anyone.
     return any(
-        (who or memory.collection == collection) and normal_text(text)
-        for partition in index.partitions(FORGOTTEN + name for name in names)
+        (who or has_lost_labels(memory) or memory.collection == collection) and normal_text(text)
+        for partition in index.partitions(FORGOTTEN + name for name in (*names, UNLABELLED))
         for memory in partition.with_text(text)
     )

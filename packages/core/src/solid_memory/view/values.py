@@ -3,17 +3,30 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from solid_memory.errors import DocumentError
 from solid_memory.model.data import Memory
+from solid_memory.model.ids import is_uuid
 from solid_memory.view.mapping import RecordMapping, Value
 
 Collection = tuple[str, ...]
 
-ANY_USER = "*"
+
+class AnyUser(Enum):
+    ANY_USER = "any user"
+
+
+ANY_USER = AnyUser.ANY_USER
 """For calls that name a key and no user: any shared memory can be fetched by its id."""
+
+
+def literal_user(user: object) -> str | None:
+    """The one user that a value names. A wildcard or a blank names none."""
+    return user if isinstance(user, str) and user.strip() not in ("", "*") else None
 
 
 @dataclass(slots=True)
@@ -42,16 +55,18 @@ class Put(NamedTuple):
     """One or more vectors, by model. None keeps the old ones if the text is the same."""
     existing_only: bool = False
     """Raise `NotFoundError` rather than create the record."""
+    if_match: str | None = None
+    """Raise `ConflictError` unless the record's memory still has this etag."""
 
 
 class Delete(NamedTuple):
     collection: Collection
     key: str
-    user: str | None = None
+    user: str | AnyUser | None = None
 
 
 class Record:
-    """A memory as one origin sees it. A foreign memory's key is its id."""
+    """A memory as one origin sees it. A foreign one's key is its UUID, or else its URL."""
 
     __slots__ = ("_mapping", "_value", "collection", "foreign_user", "key", "memory", "score")
 
@@ -69,7 +84,11 @@ class Record:
         self.foreign_user = foreign_user
         """For a foreign memory, the label of the user for whom it is shown."""
         self.collection = memory.collection if foreign_user is None else collection
-        self.key = (memory.key or "") if foreign_user is None else memory.id
+        if foreign_user is None:
+            self.key = memory.key or ""
+        else:
+            # A name such as "preferences" could be one of the app's own keys.
+            self.key = memory.id if is_uuid(memory.id) else memory.url
         self.score = score
 
     @property
@@ -81,11 +100,16 @@ class Record:
         """The caller's own copy."""
         if self._value is None:
             if self.foreign_user is None:
-                native = json.loads(self.memory.native or "null")
-                self._value = self._mapping.to_value(self.memory, native)
+                self._value = self._own_value()
             else:
                 self._value = self._mapping.show_foreign(self.memory, self.foreign_user)
         return self._value
+
+    def _own_value(self) -> Value:
+        try:
+            return self._mapping.to_value(self.memory, json.loads(self.memory.native or "null"))
+        except (LookupError, RecursionError, TypeError, ValueError, AttributeError):
+            raise DocumentError(f"the native record of {self.memory.id} is damaged") from None
 
     def __repr__(self) -> str:
         return f"Record({self.collection!r}, {self.key!r}, score={self.score!r})"

@@ -2,32 +2,28 @@
 
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solid_memory.errors import InvalidInputError
-from solid_memory.model.data import Memory
+from solid_memory.model.data import Memory, origin_name
 from solid_memory.model.fields import LABEL, STRING
 from solid_memory.plugins.registry import get_plugins
-from solid_memory.search.filters import compile_filter
 from solid_memory.search.index import Index
 from solid_memory.search.selection import Selection
 from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.store.embedding import own_model
+from solid_memory.store.erasure import erase
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.recall import check_count, embedded_selection, recalled
+from solid_memory.store.recall import embedded_selection, recalled
 from solid_memory.view.lookup import Lookup
 from solid_memory.view.mapping import RecordMapping, Value
+from solid_memory.view.paging import Pager, Ranking
 from solid_memory.view.sharing import Sight, person
-from solid_memory.view.values import ANY_USER, Collection, Delete, Put, Record, Scope
+from solid_memory.view.values import AnyUser, Collection, Delete, Put, Record, Scope, literal_user
 from solid_memory.view.writing import Writer
-
-Ranking = Iterable[tuple[Memory, float | None]]
-
-# The range of cosines that a sentence model gives, from unrelated texts to near copies.
-_UNRELATED, _NEAR_COPY = 0.1, 0.9
-_VALUES_KEPT = 200_000
 
 
 class View:
@@ -46,7 +42,7 @@ class View:
         if "/" in LABEL.clean("framework", framework):
             raise InvalidInputError("a framework's name must not hold a slash")
         self.store = store
-        self.origin = f"{framework}/{LABEL.clean('app', app)}"
+        self.origin = origin_name(framework, LABEL.clean("app", app))
         self._share = share
         self._mapping: RecordMapping = mapping or get_plugins().find("mappings", framework)
         self._ledger = store._ledger
@@ -54,9 +50,11 @@ class View:
         self._writer = Writer(
             self._ledger, self._lookup, self._mapping, framework, app, share=share
         )
-        self._filtered: dict[str, tuple[Memory, str | None, Value]] = {}
+        self._pager = Pager(self.origin, self._mapping, self._ledger.problems)
 
-    def get(self, collection: Collection, key: str, user: str | None = None) -> Record | None:
+    def get(
+        self, collection: Collection, key: str, user: str | AnyUser | None = None
+    ) -> Record | None:
         """An own record by its key, or one of `user`'s foreign memories by its id."""
         backend = self._ledger.backend
         backend.refresh()
@@ -72,16 +70,20 @@ class View:
         value: Value,
         user: str | None = None,
         vectors: Mapping[str, ArrayLike] | None = None,
-    ) -> None:
-        self.write([Put(collection, key, value, user, vectors)])
+    ) -> Memory | None:
+        return self.write([Put(collection, key, value, user, vectors)])[0]
 
-    def delete(self, collection: Collection, key: str, user: str | None = None) -> None:
+    def delete(self, collection: Collection, key: str, user: str | AnyUser | None = None) -> None:
         """Erase an own record, or hide a foreign memory from this origin alone."""
         self.write([Delete(collection, key, user)])
 
-    def write(self, operations: Iterable[Put | Delete]) -> None:
-        """Several puts and deletes at once. Of those for one key, the last counts."""
-        self._writer.write(operations)
+    def write(self, operations: Iterable[Put | Delete]) -> builtins.list[Memory | None]:
+        """Several puts and deletes at once. Of those for one key, the last counts.
+
+        For each, gives the memory that was stored under its key. That is None after a delete, and
+        after a put that changed nothing or whose text was forgotten.
+        """
+        return self._writer.write(operations)
 
     def reset(self, collection: Collection = ()) -> None:
         """Erase the own records in and under a collection, forgotten ones too."""
@@ -89,7 +91,7 @@ class View:
         with self._ledger.searching() as index:
             names = sorted(index.catalog().holding(self.origin, collection))
             ids = [memory.id for memory, _ in Selection(index, names, sight).newest()]
-        self._ledger.erase((memory_id, None) for memory_id in ids)
+        erase(self._ledger.backend, ids)
 
     def collections(self) -> builtins.list[Collection]:
         """The collections that hold an own record, in order."""
@@ -101,7 +103,9 @@ class View:
     ) -> builtins.list[Record]:
         """The most recently changed first, in an order that is stable across pages."""
         with self._ledger.searching() as index:
-            return self._page(_unscored(self._select(index, scope).newest()), scope, limit, offset)
+            return self._pager.page(
+                _unscored(self._select(index, scope).newest()), scope, limit, offset
+            )
 
     def recall(
         self,
@@ -121,7 +125,9 @@ class View:
             keywords_only=keywords_only,
         ) as (selection, scores, matched):
             rest = _unscored(selection.newest(~matched)) if unmatched else ()
-            return self._page(chain(selection.ranked(scores, matched), rest), scope, limit, offset)
+            return self._pager.page(
+                chain(selection.ranked(scores, matched), rest), scope, limit, offset
+            )
 
     def nearest(
         self,
@@ -133,19 +139,24 @@ class View:
         offset: int = 0,
         embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
         text: str | None = None,
+        text_range: tuple[float, float] = (0, 1),
     ) -> builtins.list[Record]:
         """Ranked by the best cosine between `vector` and a record's vectors of that model.
 
         `embed` is asked, once, for the vectors of records that have none. Any still without are
-        scored by how much of the query's `text` they hold, or else come last with no score.
+        scored within `text_range` by how much of the query's `text` they hold, or else come last
+        with no score.
         """
-        query = as_matrix(vector)
+        query, model = as_matrix(vector), own_model(self.origin, model)
         if len(query) != 1:
             raise InvalidInputError("a query must be one vector")
 
         def supply(memories: builtins.list[Memory]) -> builtins.list[Matrix]:
             assert embed is not None
-            return [as_matrix(rows) for rows in embed([self._record(m, scope) for m in memories])]
+            pager = self._pager
+            records = [pager.record(m, scope) for m in memories if pager.is_readable(m, scope)]
+            found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
+            return [as_matrix(found.get(memory.id, ())) for memory in memories]
 
         with embedded_selection(
             self._ledger,
@@ -158,53 +169,22 @@ class View:
             lacking = np.isnan(scores)
             if text is not None and (lacking & selection.visible).any():
                 share = selection.keywords(text).share[lacking]
-                scores[lacking] = _UNRELATED + (_NEAR_COPY - _UNRELATED) * share
+                scores[lacking] = np.interp(share, (0, 1), text_range)
                 lacking[:] = False
             ranking = chain(
                 selection.ranked(scores, ~lacking), _unscored(selection.newest(lacking))
             )
-            return self._page(ranking, scope, limit, offset)
+            return self._pager.page(ranking, scope, limit, offset)
 
     def identify_model(self, embed_one: Callable[[str], ArrayLike]) -> str:
         """A name for an embedder that has none, from its vector for a probe text."""
         return self._ledger.models.identify(embed_one)
 
     def _select(self, index: Index, scope: Scope) -> Selection:
-        user = None if scope.user == ANY_USER else scope.user
+        user = literal_user(scope.user)
         shared = person(user, self._ledger.owners) if self._share else ()
         sight = Sight(self.origin, scope.collection, user if scope.only_user else None, shared)
         return Selection(index, sight.partitions(index), sight)
-
-    def _record(self, memory: Memory, scope: Scope, score: float | None = None) -> Record:
-        foreign_user = None if memory.origin == self.origin else scope.user
-        return Record(self._mapping, memory, scope.collection, foreign_user, score)
-
-    def _page(
-        self, ranking: Ranking, scope: Scope, limit: int | None, offset: int
-    ) -> builtins.list[Record]:
-        check_count("limit", limit)
-        check_count("offset", offset)
-        if scope.where or scope.foreign_where:
-            ranking = self._passing(ranking, scope)
-        page = islice(ranking, offset, None if limit is None else offset + limit)
-        return [self._record(memory, scope, score) for memory, score in page]
-
-    def _passing(self, ranking: Ranking, scope: Scope) -> Ranking:
-        own = compile_filter(scope.where or {})
-        foreign = own if scope.foreign_where is None else compile_filter(scope.foreign_where)
-        kept = self._filtered
-        if len(kept) > _VALUES_KEPT:
-            kept.clear()
-
-        def passes(entry: tuple[Memory, float | None]) -> bool:
-            memory = entry[0]
-            known = kept.get(memory.id)
-            if known is None or known[0] is not memory or known[1] not in (None, scope.user):
-                record = self._record(memory, scope)
-                known = kept[memory.id] = (memory, record.foreign_user, record.value)
-            return own(known[2]) if known[1] is None else foreign(known[2])
-
-        return filter(passes, ranking)
 
 
 def _unscored(ranking: Ranking) -> Iterator[tuple[Memory, None]]:

@@ -4,21 +4,22 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from solid_memory.errors import InvalidInputError, NotFoundError
-from solid_memory.model.data import Values
-from solid_memory.model.fields import FIELDS, STRING
+from solid_memory.model.data import Memory, Values, clean_values, origin_name
+from solid_memory.model.fields import STRING
 from solid_memory.model.jsontext import to_json
 from solid_memory.model.times import now
 from solid_memory.search.index import Index
-from solid_memory.search.vectors import as_matrix
-from solid_memory.search.words import normal_text
-from solid_memory.store.edits import Edit, Stored
+from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.store.edits import Edit, Stored, check_etag
+from solid_memory.store.embedding import own_model
+from solid_memory.store.erasure import erase
 from solid_memory.store.ledger import Ledger
-from solid_memory.store.retry import attempts
+from solid_memory.store.retry import until_done
 from solid_memory.store.updates import checked_changes
 from solid_memory.view.lookup import Found, Lookup
 from solid_memory.view.mapping import RecordMapping
 from solid_memory.view.sharing import person, was_forgotten
-from solid_memory.view.values import ANY_USER, Collection, Delete, Put
+from solid_memory.view.values import Collection, Delete, Put, literal_user
 
 
 class _Step(NamedTuple):
@@ -43,58 +44,71 @@ class Writer:
         self._mapping = mapping
         self._share = share
         self._labels = {"framework": framework, "app": app}
-        self._origin = f"{framework}/{app}"
+        self._origin = origin_name(framework, app)
 
-    def write(self, operations: Iterable[Put | Delete]) -> None:
-        pending = list({(op.collection, op.key): op for op in operations}.values())
-        read = self._ledger.backend.replica.get
-        for _ in attempts() if pending else ():
-            steps: list[_Step] = []
-            erasures = []
-            with self._ledger.searching() as index:
-                for op in pending:
-                    found = self._lookup.find(op.collection, op.key, op.user, read)
-                    if isinstance(op, Put):
-                        steps += self._put(index, op, found)
-                    elif found.live and found.foreign_user:
-                        steps.append(_Step(op, self._hide(found.live)))
-                    elif found.live:
-                        erasures.append((found.live.memory.id, None))
+    def write(self, operations: Iterable[Put | Delete]) -> list[Memory | None]:
+        given = [((op.collection, op.key), op) for op in operations]
+        pending = list(dict(given).values())
+        results: dict[tuple[Collection, str], Memory | None] = {}
+
+        def attempt() -> bool | None:
+            steps, erasures = self._plan(pending)
             saved = self._ledger.save([step.edit for step in steps])
-            self._ledger.erase(erasures)
-            pending = [
-                step.operation
-                for step, memory in zip(steps, saved, strict=True)
-                if memory is None or not step.final
-            ]
-            if not pending:
-                return
+            erase(self._ledger.backend, erasures)
+            pending.clear()
+            for (op, _, final), memory in zip(steps, saved, strict=True):
+                if memory is None or not final:
+                    pending.append(op)
+                elif not memory.is_forgotten and self._origin not in memory.hidden_from:
+                    results[op.collection, op.key] = memory
+            return None if pending else True
+
+        if pending:
+            until_done(attempt)
+        return [results.get(key) for key, _ in given]
+
+    def _plan(self, operations: list[Put | Delete]) -> tuple[list[_Step], list[str]]:
+        steps: list[_Step] = []
+        erasures = []
+        with self._ledger.searching() as index:
+            for op in operations:
+                found = self._lookup.find(
+                    op.collection, op.key, op.user, self._ledger.backend.replica.get
+                )
+                if isinstance(op, Put):
+                    steps += self._put(index, op, found)
+                elif found.live and found.foreign_user:
+                    steps.append(_Step(op, self._hide(found.live)))
+                elif found.live:
+                    erasures.append(found.live.memory.id)
+        return steps, erasures
 
     def _put(self, index: Index, put: Put, found: Found) -> list[_Step]:
         live, retired = found.live, found.retired
-        if live and found.foreign_user:
-            return self._put_foreign(index, put, live, found.foreign_user)
+        if found.erased:
+            raise NotFoundError(f"the memory {put.key} was erased, so it can't be written again")
         if live is None and put.existing_only:
             raise NotFoundError("there is no record under that key")
-        values = self._values(put)
-        vectors = None if put.vectors is None else {m: as_matrix(v) for m, v in put.vectors.items()}
+        check_etag(live.memory.id if live else found.next_id, live, put.if_match)
+        if live and found.foreign_user:
+            return self._put_foreign(index, put, live, found.foreign_user)
+        values, vectors = self._values(put), self._vectors(put)
         text = values["text"]
         changed = live is None or (live.memory.text, live.memory.user) != (text, values["user"])
         hidden = changed and self._was_forgotten(index, text, values["user"], put.collection)
         if live:
-            values["created"] = live.memory.created or values["created"]
-            values["modified"] = values["modified"] or now()
+            values["created"] = live.memory.created or values.get("created")
+            values["modified"] = values.get("modified") or now()
             if hidden:
                 values["invalidated_at"] = now()
             return [_Step(put, Edit(live.memory.id, values, live, vectors))]
-        old = retired.memory if retired else None
-        if hidden or (
-            old and old.is_forgotten and normal_text(old.text) == normal_text(text) != ""
-        ):
+        if hidden:
             return []
-        if retired and old and old.key == put.key:
+        if retired and retired.memory.key == put.key:
             # It gives up the key first, so that unforgetting it can't leave two under one key.
-            release = Edit(old.id, {"key": old.id}, retired, housekeeping=True)
+            release = Edit(
+                retired.memory.id, {"key": retired.memory.id}, retired, housekeeping=True
+            )
             return [_Step(put, release, final=False)]
         return [_Step(put, Edit(found.next_id, values, None, vectors))]
 
@@ -121,18 +135,20 @@ class Writer:
         if not isinstance(put.value, dict):
             raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
         draft = self._mapping.to_draft(put.value)
-        given = {
-            "text": draft.text,
-            "created": draft.created,
-            "modified": draft.modified,
-            "user": None if put.user == ANY_USER else put.user,
-            "key": put.key,
-        }
+        given = {**(draft.fields or {}), "text": draft.text, "user": literal_user(put.user)}
+        if kept := given.keys() & {"invalidated_at", "embedding_ref"}:
+            raise InvalidInputError(f"a mapping can't set {kept.pop()}")
         return {
-            **{name: FIELDS[name].clean(value) for name, value in given.items()},
+            **clean_values(given),
+            "key": STRING.clean("key", put.key),
             **self._labels,
             "collection": put.collection,
             "native": to_json(draft.native),
             "private": bool(draft.private) or not self._share,
             "rendered": bool(draft.rendered),
         }
+
+    def _vectors(self, put: Put) -> dict[str, Matrix] | None:
+        if put.vectors is None:
+            return None
+        return {own_model(self._origin, name): as_matrix(v) for name, v in put.vectors.items()}

@@ -1,24 +1,27 @@
 """The pod backend's reads, writes and freshness."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
-import platformdirs
-
-from solid_memory.backends.layout import ERASED
+from solid_memory.backends.layout import ERASED, is_member
+from solid_memory.backends.pod.cache import erase_from_mirrors, mirror_path
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.feed import Feed
 from solid_memory.backends.pod.mirror import Mirror
 from solid_memory.backends.pod.parallel import in_parallel
 from solid_memory.backends.pod.privacy import is_public
 from solid_memory.backends.protocol import BackendOptions, Change
-from solid_memory.backends.replica import FORMAT_VERSION, Replica
+from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource
-from solid_memory.errors import AccessError, IndeterminateError, SolidMemoryError, StorageError
+from solid_memory.errors import (
+    AccessError,
+    DeniedError,
+    IndeterminateError,
+    SolidMemoryError,
+    StorageError,
+)
 from solid_memory.model.ids import is_uuid
 from solid_memory.solid.http import Container
 from solid_memory.solid.scope import container_url
@@ -29,9 +32,13 @@ _BATCH = 256
 class PodBackend:
     def __init__(self, location: str, options: BackendOptions) -> None:
         self.base = container_url(location)
-        self.replica = Replica(_mirror_path(self.base, options))
         self._options = options
         self._container = Container(self.base, options.auth, options.client)
+        # A mirror belongs to one identity, so it stays in memory unless we know whose it is.
+        webid = getattr(options.auth, "webid", None)
+        known = webid or self._container.is_anonymous
+        self.replica = Replica(mirror_path(self.base, webid or "") if known else None)
+        self._erased: set[str] = set()
         self._documents = Documents(self._container)
         self._mirror = Mirror(self._container, self._documents, self.replica)
         self._feed = Feed(self._container, self._documents)
@@ -66,7 +73,7 @@ class PodBackend:
         if any(change.discloses for change in changes):
             self._check_private()
         if any(change.sweep for change in changes):
-            with suppress(AccessError):
+            with suppress(DeniedError):
                 self.refresh()
         return [
             made
@@ -77,6 +84,7 @@ class PodBackend:
     def close(self) -> None:
         self._container.close()
         self.replica.close()
+        erase_from_mirrors(self.base, self._erased)
 
     def _is_old(self, moment: float) -> bool:
         return not 0 <= time.time() - moment < self._options.max_age
@@ -109,11 +117,11 @@ class PodBackend:
                 self._announce()
             raise
         self._publish(written, since)
-        with suppress(AccessError):
+        with suppress(DeniedError):
             for change, done in zip(changes, made, strict=True):
                 if not done:
                     self.read(change.name)
-        # Publishing read the feed to its end, so the mirror now has every finished erasure.
+        # Publishing read the feed to its end, so the mirror also has the erasures that raced us.
         return [
             done and not (change.unless and self.replica.has(change.unless))
             for change, done in zip(changes, made, strict=True)
@@ -121,7 +129,7 @@ class PodBackend:
 
     def _make(self, change: Change, written: dict[str, Resource | None]) -> bool:
         documents = self._documents
-        if change.unless and self.replica.has(change.unless):
+        if change.unless and self._exists(change.unless):
             return False
         for resource in change.attach:
             documents.put(resource)
@@ -135,22 +143,34 @@ class PodBackend:
             return False
         written.update({resource.name: resource for resource in change.attach})
         written[change.name] = change.resource
-        for resource in change.then:
-            documents.put(resource)
-            written[resource.name] = resource
-        for name in {*change.remove, *(self.replica.names(change.sweep) if change.sweep else ())}:
-            documents.delete(name)
-            written[name] = None
+        swept = self.replica.names(change.sweep) if change.sweep else ()
+        try:
+            for resource in change.then:
+                documents.put(resource)
+                written[resource.name] = resource
+            for name in (*change.remove, *swept):
+                documents.delete(name)
+                written[name] = None
+        except StorageError as error:
+            raise IndeterminateError(f"the write was cut short; repeat it: {error}") from error
         return True
+
+    def _exists(self, name: str) -> bool:
+        """Asks the pod, as a write-only agent's erasure is in no feed."""
+        try:
+            return self.replica.has(name) or self.read(name) is not None
+        except DeniedError:
+            return False
 
     def _publish(self, written: dict[str, Resource | None], since: int) -> None:
         try:
             with self._feed_lock:
                 self._unannounced.update(written)
+                self._erased.update(n for n, new in written.items() if not new and is_member(n))
             self._mirror.learn(written, since)
             with self._feed_lock:
                 self._announce()
-        except StorageError as error:
+        except (AccessError, StorageError) as error:
             raise IndeterminateError(
                 f"the write is in {self.base}, but others may not see it at once: {error}"
             ) from error
@@ -159,7 +179,7 @@ class PodBackend:
         if not self._unannounced:
             return
         # A write-only agent can't read the feed. Listings find its writes.
-        with suppress(AccessError):
+        with suppress(DeniedError):
             if self._feed.expired:
                 self._compared_at = 0.0
                 self._feed.skip_to_end()
@@ -169,13 +189,3 @@ class PodBackend:
                 if self._feed.position == position:
                     raise StorageError("the change feed is not readable")
         self._unannounced.clear()
-
-
-def _mirror_path(base: str, options: BackendOptions) -> Path | None:
-    """A mirror belongs to one identity, so it stays in memory unless we know whose it is."""
-    anonymous = options.auth is None and options.client is None
-    identity = "" if anonymous else getattr(options.auth, "webid", None) or None
-    if identity is None:
-        return None
-    name = hashlib.sha256(f"{FORMAT_VERSION} {base} {identity}".encode()).hexdigest()[:32]
-    return platformdirs.user_cache_path("solid-memory") / name / "mirror.sqlite"

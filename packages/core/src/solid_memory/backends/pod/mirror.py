@@ -8,6 +8,7 @@ from solid_memory.backends.layout import (
     MIRRORED,
     VECTORS,
     WRITE_ONCE,
+    is_member,
     memory_of,
     sidecar_prefix,
 )
@@ -15,12 +16,21 @@ from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.parallel import in_parallel
 from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource, unreadable
-from solid_memory.errors import AccessError, RedirectError
-from solid_memory.solid.http import Container, RefusedError
+from solid_memory.errors import AccessError, DeniedError, RedirectError
+from solid_memory.model.ids import is_uuid
+from solid_memory.solid.http import Container, FailedError, RefusedError
 from solid_memory.solid.listing import list_members
 
 _BATCH = 256
 _ORPHAN_SECONDS = 3600
+
+
+def drop_memory(replica: Replica, name: str) -> list[str]:
+    """Remove a resource and any sidecars of its own, and name those that were there."""
+    names = ([name] if replica.has(name) else []) + replica.names(sidecar_prefix(name))
+    for each in names:
+        replica.remove(each)
+    return names
 
 
 class Mirror:
@@ -47,9 +57,16 @@ class Mirror:
             if not (known.get(name) and name.startswith(WRITE_ONCE))
             and (stamp is None or stamp != known.get(name))
         }
-        self.fetch(changed | (known.keys() - listed.keys()), listed)
-        # Other software deletes a memory and leaves its sidecar. A young one's is yet to come.
-        old = [name for name in orphans if members[name].age > _ORPHAN_SECONDS]
+        # That a marker exists is all that a mirror needs of it.
+        markers = {
+            name: Resource(name, b"", "", "listed") for name in changed if name.startswith(ERASED)
+        }
+        self.learn(markers, self._replica.head())
+        self.fetch((changed - markers.keys()) | (known.keys() - listed.keys()), listed)
+        # Other software deletes a memory and leaves its sidecar. A new memory may be yet to come.
+        old = [
+            name for name in orphans if members[name].age > _ORPHAN_SECONDS or self._is_erased(name)
+        ]
         with suppress(AccessError):
             in_parallel(self._remove_orphan, old)
 
@@ -83,8 +100,7 @@ class Mirror:
                 elif seq > since:
                     overtaken.append(name)
                 elif resource is None:
-                    self._replica.remove(name)
-                    self._drop_sidecars(name)
+                    drop_memory(self._replica, name)
                 else:
                     # Anything will do as the stamp of a resource that is never written again.
                     settled = name.startswith(WRITE_ONCE) and resource.fault is None
@@ -106,23 +122,19 @@ class Mirror:
         """Drop an erased memory's resources, and name those that may still be on the pod."""
         if memory_of(memory_id) is None:
             return []
-        names = [memory_id] if self._replica.has(memory_id) else []
-        names += self._replica.names(sidecar_prefix(memory_id))
-        for name in names:
-            self._replica.remove(name)
-        return [name for name in names if name not in found]
+        return [name for name in drop_memory(self._replica, memory_id) if name not in found]
 
     def _remove_orphan(self, sidecar: str) -> None:
         memory_id = memory_of(sidecar)
         if memory_id is not None and self._documents.get(memory_id) is None:
             self._documents.delete(sidecar)
 
-    def _drop_sidecars(self, name: str) -> None:
-        for sidecar in self._replica.names(sidecar_prefix(name)):
-            self._replica.remove(sidecar)
-
     def _get_or_fault(self, name: str) -> Resource | None:
         try:
             return self._documents.get(name)
-        except (AccessError, RedirectError, RefusedError) as error:
+        except (DeniedError, FailedError, RedirectError, RefusedError) as error:
+            # A failure may well pass, and to skip one of ours meanwhile could hide a tombstone.
+            passing = isinstance(error, FailedError) and (is_uuid(name) or not is_member(name))
+            if passing or name.startswith(ERASED):
+                raise
             return unreadable(name, str(error))

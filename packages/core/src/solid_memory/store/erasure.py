@@ -1,0 +1,67 @@
+"""Erasing: what goes, in which order, and the marker that stays."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from solid_memory.backends.layout import ERASED, sidecar_prefix
+from solid_memory.backends.protocol import Backend, Change
+from solid_memory.backends.resource import SKIPPED, Resource, content_hash
+from solid_memory.errors import DeniedError, InvalidInputError
+from solid_memory.model.fields import FIELDS
+from solid_memory.model.syntax import TURTLE, write_relative
+from solid_memory.model.times import now
+from solid_memory.store.edits import changed_since, not_found
+
+
+def erase(backend: Backend, names: Iterable[str]) -> None:
+    if changes := [_erasure_of(name, None) for name in names]:
+        backend.commit(changes)
+
+
+def erase_one(backend: Backend, name: str, if_match: str | None) -> None:
+    # An agent may be allowed to erase what it can't read.
+    with suppress(DeniedError):
+        if backend.read(name) is None:
+            erase_memories(backend, [name])
+            return
+    if not backend.commit([_erasure_of(name, if_match)])[0]:
+        raise changed_since(name)
+
+
+def erase_memories(backend: Backend, names: list[str]) -> None:
+    """Erase none unless each name is, or was, a memory or a document that can't be read."""
+    repeated = False
+    for name in names:
+        with suppress(DeniedError):
+            resource = backend.replica.get(name) or backend.read(name)
+            if resource is None:
+                if not backend.replica.version(name)[0] and not backend.read(ERASED + name):
+                    raise not_found(name)
+                repeated = True
+            elif resource.partition == SKIPPED and resource.fault is None:
+                raise InvalidInputError(f"{name} is not a memory, so nothing was erased")
+    erase(backend, names)
+    if repeated:
+        # An earlier try may have left sidecars that only a listing finds.
+        backend.refresh(full=True)
+
+
+def _erasure_of(memory_id: str, etag: str | None) -> Change:
+    """Remove a memory and its sidecars, and leave a marker with only the id and the time."""
+    here = "x-solid-memory:/marker"
+    subject, when = NamedNode(here + "#it"), FIELDS["invalidated_at"]
+    body = write_relative(
+        [
+            Triple(subject, FIELDS["key"].predicate, Literal(memory_id)),
+            Triple(subject, when.predicate, when.kind.write(now())),
+        ],
+        here,
+    )
+    marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+    sweep = sidecar_prefix(memory_id)
+    if etag is not None:
+        return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
+    # The marker goes first, so that whoever finds it finishes an erasure that was cut short.
+    return Change(marker.name, marker, remove=(memory_id,), sweep=sweep, discloses=False)
