@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from solid_memory import MemoryData
-from tests.support.doubles import Wire, WordEmbedder, files_holding, turtle
+from solid_memory import MemoryData, Scope, View
+from tests.support.doubles import NoteMapping, Wire, WordEmbedder, files_holding, turtle
 
 
 @pytest.fixture
@@ -128,3 +128,22 @@ def test_another_app_may_use_a_plain_name_again(server, url, opened):
     server.put(url + "notes", turtle("second"))
     store.sync()
     assert store.update("notes", text="third") == store.all()[0]
+
+
+def test_a_memory_that_is_newer_than_the_feed_comes_with_its_vectors(server, url, opened):
+    wire = Wire()
+    writer = View(opened(url), "notes", mapping=NoteMapping())
+    reader = View(opened(url, client=wire.client()), "notes", mapping=NoteMapping())
+    reader.store.sync()
+    made = writer.put(("c",), "k", {"note": "first"}, vectors={"m": [1, 0]})
+
+    def overwrite_first(request, send):
+        if request.url == made.url:
+            wire.around = None
+            writer.put(("c",), "k", {"note": "second"}, vectors={"m": [1, 0]})
+        return send(request)
+
+    wire.around = overwrite_first
+    assert [(r.memory.text, r.score) for r in reader.nearest([1, 0], "m", Scope())] == [
+        ("second", 1)
+    ]

@@ -5,8 +5,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+
+import pytest
 
 from solid_memory import NotFoundError, Scope, View
+from solid_memory.search.index import Index
 from tests.support.doubles import NoteMapping, WordEmbedder
 
 INCREMENT = """
@@ -104,3 +108,27 @@ def test_each_thread_sees_its_own_writes_while_others_write(store, location):
             assert [hit.memory for hit in store.recall(f"n{n}", user=user)] == [made]
 
     together(*(lambda user=user: work(user) for user in "abcd"))
+
+
+def test_writers_that_race_over_many_keys_never_leave_two_under_one(tmp_path, opened):
+    views = [View(opened(tmp_path), "notes", mapping=NoteMapping()) for _ in range(4)]
+    for key in map(str, range(300)):
+        together(*(partial(view.put, ("c",), key, {"note": "x"}) for view in views))
+    assert sorted(int(memory.key) for memory in views[0].store.all()) == list(range(300))
+
+
+def test_a_record_that_is_overwritten_during_a_search_has_a_score(tmp_path, opened):
+    writer, reader = (View(opened(tmp_path), "notes", mapping=NoteMapping()) for _ in range(2))
+    writer.put(("c",), "key", {"note": "first"}, vectors={"m": [1, 0]})
+
+    monkeypatch = pytest.MonkeyPatch()
+
+    def overwrite_first(*arguments):
+        monkeypatch.undo()
+        writer.put(("c",), "key", {"note": "second"}, vectors={"m": [1, 0]})
+        return Index.stored_vectors(*arguments)
+
+    monkeypatch.setattr(Index, "stored_vectors", overwrite_first)
+    assert [(r.memory.text, r.score) for r in reader.nearest([1, 0], "m", Scope())] == [
+        ("second", 1)
+    ]

@@ -99,6 +99,21 @@ def test_a_redirect_is_refused_even_if_the_client_follows_them(status):
     assert {request.url.host for request in requests} == {"pod.example"}
 
 
+@pytest.mark.parametrize("end", ["a/../../../up", "a?b_c", "%2e%2e%2f_a", "a.acl"])
+def test_a_reference_that_only_starts_like_a_sidecars_is_not_followed(end):
+    id = "7d444840-9dc0-41d1-b245-5ffdce74fad2"
+    body = turtle("tea", f"; <https://w3id.org/jeswr/memory#embeddingRef> <vectors/{id}_{end}>")
+    store, requests = mock_store(
+        lambda request: httpx.Response(
+            200 if request.url == BASE + id else 404,
+            content=body,
+            headers={"Content-Type": "text/turtle"},
+        )
+    )
+    assert store.get(id).text == "tea"
+    assert [request.url for request in requests] == [BASE + id, BASE + "erased/" + id]
+
+
 def test_a_hostile_listing_feed_or_reference_leads_nowhere():
     members = "<good>, <https://evil.example/x>, <../up>, <%2e%2e%2fup>, <.acl>, <sub/>, <./a:b>"
     documents = {

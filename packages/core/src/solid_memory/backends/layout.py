@@ -1,7 +1,9 @@
 """Where things are kept in a container. Only memories lie directly in it."""
 
 import os
+import re
 
+from solid_memory.model.data import Memory
 from solid_memory.model.ids import UUID_LENGTH, is_uuid
 
 VECTORS = "vectors/"
@@ -14,6 +16,7 @@ MIRRORED = ("", VECTORS, ERASED, SETTINGS)
 WRITE_ONCE = (VECTORS, ERASED)
 RESERVED = frozenset(folder.rstrip("/") for folder in (VECTORS, ERASED, SETTINGS, FEED))
 """A pod can't hold a document and a folder of the same name."""
+_VERSION = re.compile("[0-9a-f]{12}")
 
 
 def is_member(name: str) -> bool:
@@ -27,6 +30,14 @@ def sidecar_prefix(memory_id: str) -> str:
 def new_sidecar(memory_id: str) -> str:
     """A name of its own for each version, so that racing writers can't mix theirs up."""
     return sidecar_prefix(memory_id) + os.urandom(6).hex()
+
+
+def sidecar_name(memory: Memory) -> str | None:
+    """The memory's sidecar, if its reference names one of its own. No other is ever read."""
+    prefix, ref = sidecar_prefix(memory.id), memory.embedding_ref or ""
+    start = memory.url.removesuffix(memory.id) + prefix
+    end = ref.removeprefix(start)
+    return prefix + end if ref.startswith(start) and _VERSION.fullmatch(end) else None
 
 
 def memory_of(name: str) -> str | None:

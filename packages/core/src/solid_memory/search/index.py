@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from solid_memory.backends.layout import VECTORS, is_member, memory_of
+from solid_memory.backends.layout import is_member, sidecar_name
 from solid_memory.backends.replica import Changed, Replica
 from solid_memory.backends.resource import SKIPPED, Resource, decode, is_live
 from solid_memory.errors import StorageError
@@ -13,7 +13,7 @@ from solid_memory.model.data import Memory
 from solid_memory.search import snapshot
 from solid_memory.search.catalog import Catalog
 from solid_memory.search.partition import Partition
-from solid_memory.search.sidecar import read_sidecar, sidecar_name
+from solid_memory.search.sidecar import read_sidecar
 from solid_memory.search.vectors import Matrix
 
 _RECENT = 20_000
@@ -25,6 +25,7 @@ class Index:
 
     def __init__(self, base: str, replica: Replica, observer: Callable[[Changed], None]) -> None:
         self.lock = threading.RLock()
+        self.missed_sidecars = 0
         self._base = base
         self._replica = replica
         self._observer = observer
@@ -54,12 +55,9 @@ class Index:
         changes = self._replica.changes(self._seq)
         if not changes:
             return
-        names = {change.name for change in changes}
         for change in changes:
             if is_member(change.name):
                 self._apply(change)
-            elif change.name.startswith(VECTORS) and memory_of(change.name) not in names:
-                self._reload_vectors(change)
             self._observer(change)
         self._seq = changes[-1].seq
 
@@ -91,6 +89,8 @@ class Index:
     def stored_vectors(self, memory: Memory, model: str) -> Matrix | None:
         name = sidecar_name(memory)
         sidecar = self._replica.get(name) if name else None
+        if name and sidecar is None:
+            self.missed_sidecars += 1
         return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
 
     def supply(self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]) -> None:
@@ -154,10 +154,3 @@ class Index:
             partition = self._partitions.get(resource.partition or "") if resource else None
             memory = self.decode(resource) if resource and partition else None
         self._place(name, memory, partition)
-
-    def _reload_vectors(self, change: Changed) -> None:
-        """A pod's mirror can learn of a memory before its sidecar."""
-        memory_id = memory_of(change.name) or ""
-        partition = self._homes.get(memory_id)
-        if partition is not None and change.etag is not None:
-            self._place(memory_id, partition.get(memory_id), partition)

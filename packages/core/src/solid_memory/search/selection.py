@@ -39,12 +39,12 @@ class Selection:
     def cosines(self, model: str, vector: Matrix) -> Scores:
         """NaN for a memory that has no vector of this model."""
         query = unit(vector)[0]
-        return _joined([v.cosines(query) for v in self._vectors(model, len(query))], np.float64)
+        return _joined([v.cosines(query) for v in self.vectors(model, len(query))], np.float64)
 
     def unembedded(self, model: str, dimensions: int) -> list[Memory]:
         found = []
         for (partition, mask), vectors in zip(
-            self._parts, self._vectors(model, dimensions), strict=True
+            self._parts, self.vectors(model, dimensions), strict=True
         ):
             slots = np.flatnonzero(mask & ~vectors.settled.values)
             found += [partition.memories[slot] for slot in slots]
@@ -79,6 +79,6 @@ class Selection:
 
         return at
 
-    def _vectors(self, model: str, dimensions: int) -> list[Vectors]:
+    def vectors(self, model: str, dimensions: int) -> list[Vectors]:
         stored = self._index.stored_vectors
         return [partition.vectors(model, dimensions, stored) for partition, _ in self._parts]

@@ -7,10 +7,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from solid_memory.backends.layout import sidecar_prefix
 from solid_memory.backends.resource import Resource, content_hash
 from solid_memory.errors import LimitError
-from solid_memory.model.data import Memory
 from solid_memory.model.limits import DOCUMENT_BYTES
 from solid_memory.search.vectors import Matrix
 
@@ -20,15 +18,6 @@ _MODEL = "model:"
 
 def _hash(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()
-
-
-def sidecar_name(memory: Memory) -> str | None:
-    """The memory's sidecar, if its reference names one of its own. No other is ever read."""
-    base, ref = memory.url.removesuffix(memory.id), memory.embedding_ref
-    if ref is None or not ref.startswith(base + sidecar_prefix(memory.id)):
-        return None
-    name = ref.removeprefix(base)
-    return name if name.rpartition("_")[2].isalnum() and name.count("/") == 1 else None
 
 
 def write_sidecar(name: str, text: str, vectors: Mapping[str, Matrix]) -> Resource:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from solid_memory.backends.layout import ERASED, new_sidecar, sidecar_prefix
+from solid_memory.backends.layout import ERASED, new_sidecar, sidecar_name, sidecar_prefix
 from solid_memory.backends.protocol import ABSENT, Change
 from solid_memory.backends.resource import Resource, content_hash, memory_resource
 from solid_memory.errors import ConflictError, LimitError, NotFoundError
@@ -12,7 +12,7 @@ from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
 from solid_memory.model.limits import DOCUMENT_BYTES, HOUSEKEEPING_BYTES
 from solid_memory.model.syntax import TURTLE, read_triples
-from solid_memory.search.sidecar import sidecar_name, write_sidecar
+from solid_memory.search.sidecar import write_sidecar
 from solid_memory.search.vectors import Matrix
 
 

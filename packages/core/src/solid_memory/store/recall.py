@@ -36,8 +36,18 @@ def embedded_selection(
     embed: Callable[[list[Memory]], Sequence[Matrix]] | None,
 ) -> Iterator[Selection]:
     """A selection in which `embed` has been asked, once, for each memory that lacks a vector."""
+
+    def loaded(index: Index) -> Selection:
+        # An edit since the index caught up removes the sidecar of the version that it holds.
+        while True:
+            missed, selection = index.missed_sidecars, select(index)
+            selection.vectors(model, dimensions)
+            if index.missed_sidecars == missed:
+                return selection
+            index.catch_up()
+
     with ledger.searching() as index:
-        selection = select(index)
+        selection = loaded(index)
         missing = selection.unembedded(model, dimensions) if embed else []
         if embed is None or not missing:
             yield selection
@@ -49,7 +59,7 @@ def embedded_selection(
         with ledger.searching(refresh=False) as index:
             index.supply(model, dimensions, found)
     with ledger.searching(refresh=False) as index:
-        yield select(index)
+        yield loaded(index)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What an update or a replacement may change, and what sticks."""
 
-from solid_memory.backends.layout import ERASED
+from solid_memory.backends.layout import ERASED, sidecar_name
 from solid_memory.errors import (
     AccessError,
     DeniedError,
@@ -12,7 +12,6 @@ from solid_memory.model.data import Memory, Values, has_lost_labels
 from solid_memory.model.fields import DATA_FIELDS
 from solid_memory.model.ids import is_labelled
 from solid_memory.model.times import now
-from solid_memory.search.sidecar import sidecar_name
 from solid_memory.store.edits import Edit, check_etag, not_found
 from solid_memory.store.ledger import Ledger
 

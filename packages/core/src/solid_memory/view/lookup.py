@@ -51,10 +51,10 @@ class Lookup:
             return Found(latest)
         erased = self._replica.last_generation(ERASED + stem)
         newest = self._replica.last_generation(stem, -1 if erased is None else erased)
-        if newest != 0:
-            latest = None if newest is None else self._own(read(keyed_id(stem, newest)))
-            if latest and self._holds(latest, collection, key):
-                return Found(latest)
+        # Even the first is read again, as another writer may just have created it.
+        latest = None if newest is None else self._own(read(keyed_id(stem, newest)))
+        if latest and self._holds(latest, collection, key):
+            return Found(latest)
         generation = max((each for each in (erased, newest) if each is not None), default=-1)
         absent = Found(retired=latest, next_id=keyed_id(stem, generation + 1))
         # Foreign memories go by their id, and so does one of ours whose key was taken over.

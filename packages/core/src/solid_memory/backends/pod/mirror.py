@@ -10,12 +10,13 @@ from solid_memory.backends.layout import (
     WRITE_ONCE,
     is_member,
     memory_of,
+    sidecar_name,
     sidecar_prefix,
 )
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.parallel import in_parallel
 from solid_memory.backends.replica import Replica
-from solid_memory.backends.resource import Resource, unreadable
+from solid_memory.backends.resource import Resource, decode, unreadable
 from solid_memory.errors import AccessError, DeniedError, RedirectError
 from solid_memory.model.ids import is_uuid
 from solid_memory.solid.http import Container, FailedError, RefusedError
@@ -71,8 +72,8 @@ class Mirror:
             in_parallel(self._remove_orphan, old)
 
     def fetch(self, names: Iterable[str], stamps: Mapping[str, str | None] | None = None) -> None:
-        # Markers first, so that nothing erased is ever stored.
-        ordered = sorted(names, key=lambda name: (not name.startswith(ERASED), name))
+        # Markers first, so that nothing erased is ever stored, and sidecars before their memories.
+        ordered = sorted(names, key=lambda name: (not name.startswith(ERASED), is_member(name)))
         for start in range(0, len(ordered), _BATCH):
             batch = ordered[start : start + _BATCH]
             since = self._replica.head()
@@ -86,6 +87,7 @@ class Mirror:
         stamps: Mapping[str, str | None] | None = None,
     ) -> None:
         """Store what the pod held at some moment after the change counter stood at `since`."""
+        found = self._with_sidecars(found)
         overtaken, leftovers = [], []
         with self._replica.transaction():
             for name, resource in found.items():
@@ -112,6 +114,25 @@ class Mirror:
         # What an interrupted erasure, or a late write, left on the pod.
         with suppress(AccessError):
             in_parallel(self._documents.delete, leftovers)
+
+    def _with_sidecars(self, given: Mapping[str, Resource | None]) -> dict[str, Resource | None]:
+        """A memory can be newer than the feed entry that named it, and needs its vectors too."""
+        found = dict(given)
+        for name in filter(is_uuid, given):
+            while (resource := found[name]) and (sidecar := self._sidecar_of(resource)):
+                if found[sidecar] if sidecar in found else self._replica.has(sidecar):
+                    break
+                found[sidecar] = self._get_or_fault(sidecar)
+                if found[sidecar] is None:
+                    # Either it is lost, or the memory has been edited yet again.
+                    found[name] = self._get_or_fault(name)
+                    if found[name] == resource:
+                        break
+        return found
+
+    def _sidecar_of(self, resource: Resource) -> str | None:
+        memory = None if resource.fault else decode(self._container.url, resource)
+        return sidecar_name(memory) if memory else None
 
     def _is_erased(self, name: str) -> bool:
         # Only UUIDs: another app may well use a name such as "notes" again.
