@@ -4,6 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 from sybil import Sybil
@@ -86,10 +87,15 @@ def store(location, opened):
 
 
 @pytest.fixture
+def quick():
+    """A store in memory, for behaviour that does not depend on the backend."""
+    with MemoryStore(":memory:") as store:
+        yield store
+
+
+@pytest.fixture
 def elsewhere(location, opened):
     """The same store as another machine has it: on a pod, with a mirror of its own."""
-    import httpx
-
     with httpx.Client(trust_env=False, timeout=60) as client:
         yield opened(location, client=client)
 

@@ -51,12 +51,6 @@ def test_filters(query, expected):
     assert items == ITEMS
 
 
-@pytest.fixture
-def quick():
-    with MemoryStore(":memory:") as store:
-        yield store
-
-
 @pytest.mark.parametrize("query", [{"usr": "a"}, {"keywords": "x"}, {"since": "May"}, {"user": ""}])
 def test_a_bad_filter_is_an_error_even_in_an_empty_store(quick, query):
     with pytest.raises(InvalidInputError):

@@ -10,7 +10,6 @@ from solid_memory import (
     InvalidInputError,
     LimitError,
     MemoryData,
-    MemoryStore,
     NotFoundError,
     Put,
     Scope,
@@ -293,9 +292,8 @@ def test_a_put_can_be_conditional(store, one):
 
 
 @pytest.fixture
-def quick():
-    with MemoryStore(":memory:") as store:
-        yield view_of(store, "one")
+def quick(quick):
+    return view_of(quick, "one")
 
 
 def nested(depth):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
-from solid_memory import InvalidInputError, MemoryStore
+from solid_memory import InvalidInputError
 from solid_memory_langchain import SolidStore
 from tests.support.doubles import WordEmbedder
 
@@ -24,12 +24,6 @@ json_values = st.recursive(
     ),
     max_leaves=6,
 )
-
-
-@pytest.fixture
-def quick():
-    with MemoryStore(":memory:") as store:
-        yield store
 
 
 def keys(items):

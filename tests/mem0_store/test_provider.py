@@ -5,16 +5,10 @@ import pytest
 from mem0 import AsyncMemory
 
 from examples.minilm import keyless_mem0
-from solid_memory import InvalidInputError, MemoryStore, NotFoundError
+from solid_memory import InvalidInputError, NotFoundError
 from solid_memory_mem0 import SolidVectorStore
 
 ALICE = {"user_id": "alice"}
-
-
-@pytest.fixture
-def quick():
-    with MemoryStore(":memory:") as store:
-        yield store
 
 
 def texts(reply):

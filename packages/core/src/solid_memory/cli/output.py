@@ -50,15 +50,15 @@ def print_json(items: Iterable[dict[str, Any]]) -> None:
     click.echo(orjson.dumps(list(items), option=orjson.OPT_INDENT_2))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, wide: int = 1) -> None:
-    """The last `wide` columns wrap."""
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Only the last column wraps."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for at, heading in enumerate(headings):
-        table.add_column(heading, no_wrap=at < len(headings) - wide, overflow="fold")
+        table.add_column(heading, no_wrap=at < len(headings) - 1, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     if sys.stdout.isatty():

@@ -68,7 +68,7 @@ def _by_key(store: MemoryStore, key: str) -> str:
 
 def note_owners_memories(store: MemoryStore, user: str | None) -> None:
     """`--user` matches one label, although the owner's agents see more."""
-    if user in store.owners():
+    if user is not None and user in store.owners():
         click.echo(
             "Note: this leaves out your memories with no user, or with another of your labels.",
             err=True,
