@@ -65,6 +65,13 @@ def coarse_pod(session: nox.Session) -> None:
     session.run("pytest", "-k", "pod", *files, env=solid_server(session, COARSE_SOLID_SERVER))
 
 
+@nox.session(default=False)
+def agent_server(session: nox.Session) -> None:
+    """The documented langgraph.json, under LangGraph's own server."""
+    install(session, "test", "agent-server")
+    session.run("pytest", "tests/langchain_store/agent_server.py")
+
+
 @nox.session(default=False, venv_backend="venv", reuse_venv=False)
 def example(session: nox.Session) -> None:
     """The README's example, installed with pip as a new user would."""
@@ -75,7 +82,7 @@ def example(session: nox.Session) -> None:
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Time the adapters beside the frameworks' own stores."""
-    install(session, "test", "bench")
+    install(session, "test")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
 
 

@@ -18,6 +18,10 @@ from statistics import mean
 from langgraph.store.base import PutOp
 
 from examples.minilm import keyless_mem0
+
+# isort: split
+from mem0 import Memory
+
 from solid_memory import MemoryData, MemoryStore
 from solid_memory_langchain import SolidStore
 
@@ -78,7 +82,7 @@ def recall_at_10(conversations):
     for each in conversations:
         turns = each["memories"]
         with MemoryStore(":memory:") as store:
-            graph, mem0 = SolidStore(store), keyless_mem0(location=store)
+            graph, mem0 = SolidStore(store), keyless_mem0(Memory, location=store)
             store.create_many(MemoryData(turn["text"], user="core") for turn in turns)
             write_mem0(mem0, "own", turns)
             write_langgraph(graph, "foreign", turns)

@@ -8,9 +8,9 @@ os.environ.update(MEM0_TELEMETRY="False", HF_HUB_DISABLE_TELEMETRY="1", ORT_DISA
 
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
-from mem0 import Memory
 
 import solid_memory_mem0
+from solid_memory_mem0 import SolidMemory
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -28,14 +28,16 @@ def register():
     )
 
 
-def keyless_mem0(**config):
+def keyless_config(**config):
     """`config` is the "solid" provider's. Add memories with `infer=False`."""
     register()
-    return Memory.from_config(
-        {
-            "vector_store": {"provider": "solid", "config": config},
-            "embedder": {"provider": "fastembed", "config": {"model": MODEL}},
-            "llm": {"provider": "openai", "config": {"api_key": "never used"}},
-            "history_db_path": ":memory:",
-        }
-    )
+    return {
+        "vector_store": {"provider": "solid", "config": config},
+        "embedder": {"provider": "fastembed", "config": {"model": MODEL}},
+        "llm": {"provider": "openai", "config": {"api_key": "never used"}},
+        "history_db_path": ":memory:",
+    }
+
+
+def keyless_mem0(kind=SolidMemory, **config):
+    return kind.from_config(keyless_config(**config))

@@ -131,5 +131,6 @@ def test_a_hostile_listing_feed_or_reference_leads_nowhere():
     assert store.list() == [BASE + "good"]
     assert [hit.memory.text for hit in store.recall("tea")] == ["tea"]
     assert {str(request.url).removeprefix(BASE) for request in requests} == {
-        *("", "good", "a:b", "feed/", "feed/1", "feed/2", "vectors/", "erased/", "settings/")
+        *("", "good", "a:b", "feed/", "feed/1", "feed/2", "vectors/", "erased/", "settings/"),
+        "annexes/",
     }

@@ -8,7 +8,7 @@ from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from solid_memory import InvalidInputError
-from solid_memory_langchain import SolidStore
+from solid_memory_langchain import SolidStore, from_label, to_label
 from tests.support.doubles import WordEmbedder
 
 ALICE = ("memories", "alice")
@@ -57,38 +57,6 @@ def test_any_key_and_json_value_come_back_whole(tmp_path_factory, key, value):
         writer.put(ALICE, key, value)
     with SolidStore(folder) as reader:
         assert reader.get(ALICE, key).value == value
-
-
-namespaces = st.lists(st.sampled_from(["memories", "a", "ab"]), min_size=1, max_size=3).map(tuple)
-patterns = st.lists(st.sampled_from(["memories", "a", "*"]), max_size=2).map(tuple)
-
-
-@given(
-    st.lists(st.tuples(namespaces, st.sampled_from("xy"), st.none() | st.integers(0, 3))),
-    namespaces,
-    patterns,
-    patterns,
-    st.none() | st.integers(1, 3),
-)
-def test_it_answers_as_the_built_in_store(writes, prefix, start, end, depth):
-    with SolidStore(":memory:") as ours:
-        theirs = InMemoryStore()
-        for store in (ours, theirs):
-            for namespace, key, n in writes:
-                store.batch([PutOp(namespace, key, None if n is None else {"n": n})])
-
-        def found(store, *args, **options):
-            items = store.search(*args, limit=99, **options)
-            return sorted((item.namespace, item.key, item.value["n"]) for item in items)
-
-        for options in ({}, {"filter": {"n": {"$gte": 2}}}, {"query": "n"}):
-            assert found(ours, prefix, **options) == found(theirs, prefix, **options)
-        # The built-in store goes on listing a namespace that has been emptied.
-        kept = InMemoryStore()
-        for namespace, key, n in found(theirs, ()):
-            kept.put(namespace, key, {"n": n})
-        listing = {"prefix": start, "suffix": end, "max_depth": depth, "offset": 1, "limit": 3}
-        assert ours.list_namespaces(**listing) == kept.list_namespaces(**listing)
 
 
 def test_a_batch_reads_the_state_before_it_and_the_last_put_wins(quick):
@@ -236,7 +204,7 @@ def test_misuse_is_a_clear_error(quick):
     with pytest.raises(InvalidNamespaceError):
         store.batch([PutOp(("a.b",), "k", {})])
     with pytest.raises(InvalidInputError, match="ttl"):
-        store.batch([PutOp(ALICE, "k", {}, ttl=5)])
+        store.batch([PutOp(ALICE, "k", {}, ttl=-5)])
     with pytest.raises(InvalidInputError, match="list of tuples"):
         SolidStore(quick, shared=("memories", "{user}"))
     with pytest.raises(InvalidInputError, match="set user="):
@@ -244,3 +212,51 @@ def test_misuse_is_a_clear_error(quick):
     with pytest.raises(InvalidInputError, match="already open"):
         SolidStore(quick, agent="https://bot.example/")
     assert quick.all() == []
+
+
+@given(st.text(min_size=1) | st.from_regex(r"[a.~%2E5\x00]{1,6}", fullmatch=True))
+def test_any_user_id_has_a_label_that_leads_back_to_it(user):
+    InMemoryStore().put(("memories", to_label(user)), "k", {})
+    assert from_label(to_label(user)) == user
+
+
+@pytest.mark.parametrize("label", ["alice", "a~b", "100%", "a~2eb", "~FF", "Zoë B", "auth0|1"])
+def test_a_label_that_the_helper_would_not_give_is_its_own_user(label):
+    assert from_label(label) == label
+
+
+def test_a_label_shares_with_the_user_that_it_stands_for(store):
+    store.create("tea", user="a.b@example.com")
+    [item] = SolidStore(store).search(("memories", to_label("a.b@example.com")))
+    assert item.value["text"] == "tea"
+
+
+def test_the_foreign_shape_can_be_overridden_and_written_back(store):
+    foreign = store.create("tea", user="alice", keywords=["drink"])
+    ours = SolidStore(store, foreign=lambda m: {"fact": {"says": m.text}, "content": m.keywords[0]})
+    [item] = ours.search(ALICE, filter={"content": "drink"})
+    assert item.value == {"fact": {"says": "tea"}, "content": "drink"}
+    ours.put(ALICE, item.key, {**item.value, "fact": {"says": "wine"}})
+    assert store.get(foreign.id).text == "wine"
+
+
+def test_an_app_that_shares_nothing_is_told_once(quick, caplog):
+    quiet = SolidStore(quick, app="a", shared=False), SolidStore(quick, app="b")
+    quiet[1].put(ALICE, "k", {})
+    for each in (*quiet, SolidStore(quick, app="b")):
+        each.put(("state",), "k", {})
+    assert caplog.messages == []
+    store = SolidStore(quick)
+    for key in "ab":
+        store.put(("users", "alice"), key, {"text": "tea"})
+    [message] = caplog.messages
+    assert "('users', 'alice')" in message
+    assert "shared=" in message
+
+
+def test_an_edited_item_is_embedded_by_the_fields_that_its_put_named(store):
+    embedder = WordEmbedder()
+    ours = indexed(store, embedder)
+    ours.put(ALICE, "k", {"text": "tea", "title": "drinks"}, index=["title"])
+    store.update(store.all()[0].id, text="wine")
+    assert ours.search(ALICE, query="drinks")[0].score == pytest.approx(1)

@@ -1,26 +1,22 @@
 import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from mem0 import AsyncMemory
+from mem0 import AsyncMemory, Memory
 
-from examples.minilm import keyless_mem0
-from solid_memory import InvalidInputError, NotFoundError
-from solid_memory_mem0 import SolidVectorStore
-
-ALICE = {"user_id": "alice"}
-
-
-def texts(reply):
-    return [each["memory"] for each in reply["results"]]
+from examples.minilm import keyless_config
+from solid_memory import InvalidInputError, NotFoundError, PluginError
+from solid_memory_mem0 import SolidVectorStore, register
+from tests.support.mem0 import ALICE, add, texts
 
 
-def add(mem0, text, **scope):
-    return mem0.add(text, infer=False, **(scope or ALICE))["results"][0]["id"]
+def plain(**config):
+    return Memory.from_config(keyless_config(**config))
 
 
 def test_a_memorys_whole_life(store, elsewhere):
-    writer, reader = keyless_mem0(location=store), keyless_mem0(location=elsewhere)
+    writer, reader = plain(location=store), plain(location=elsewhere)
     id = add(writer, "Has a golden retriever", user_id="alice", metadata={"topic": "home"})
     add(writer, "Works as an accountant")
     add(writer, "Has a poodle", user_id="bob")
@@ -38,22 +34,22 @@ def test_a_memorys_whole_life(store, elsewhere):
     assert store.all() == []
 
 
-def test_async_memory_works(quick):
+def test_async_memory_works(store):
     async def scenario():
-        mem0 = AsyncMemory(keyless_mem0(location=quick).config)
+        mem0 = AsyncMemory(plain(location=store).config)
         await mem0.add("Has a poodle", user_id="alice", infer=False)
         found = await mem0.search("dog", filters=ALICE)
         await mem0.reset()
         return found
 
     assert texts(asyncio.run(scenario())) == ["Has a poodle"]
-    assert quick.all() == []
+    assert store.all() == []
 
 
-def test_inference_sees_foreign_memories_and_cannot_bring_back_a_forgotten_one(quick):
-    quick.create("Is vegetarian", user="alice")
-    quick.forget(quick.create("Lives in Oslo", user="alice").id)
-    mem0, prompts = keyless_mem0(location=quick), []
+def test_inference_sees_foreign_memories_and_cannot_bring_back_a_forgotten_one(store):
+    store.create("Is vegetarian", user="alice")
+    store.forget(store.create("Lives in Oslo", user="alice").id)
+    mem0, prompts = plain(location=store), []
 
     def scripted(messages, **options):
         prompts.append(messages[-1]["content"])
@@ -67,12 +63,12 @@ def test_inference_sees_foreign_memories_and_cannot_bring_back_a_forgotten_one(q
     assert sorted(texts(mem0.get_all(filters=ALICE))) == ["Is vegetarian", "Plays chess"]
 
 
-def test_foreign_memories_rank_among_mem0s_own(quick):
-    mem0 = keyless_mem0(location=quick)
+def test_foreign_memories_rank_among_mem0s_own(store):
+    mem0 = plain(location=store)
     add(mem0, "Her favourite food is ramen")
     add(mem0, "Drives an old car")
-    quick.create("Is allergic to peanuts", user="alice")
-    quick.create("Collects stamps", user="alice")
+    store.create("Is allergic to peanuts", user="alice")
+    store.create("Collects stamps", user="alice")
     assert texts(mem0.search("Is she allergic to any food?", filters=ALICE))[:2] == [
         "Is allergic to peanuts",
         "Her favourite food is ramen",
@@ -81,23 +77,23 @@ def test_foreign_memories_rank_among_mem0s_own(quick):
     assert texts(mem0.search("peanuts", filters={"user_id": "*"}, threshold=0))[0].endswith("ramen")
 
 
-def test_the_owners_edit_shows_and_is_still_found(quick):
-    mem0 = keyless_mem0(location=quick)
+def test_the_owners_edit_shows_and_is_still_found(store):
+    mem0 = plain(location=store)
     id = add(mem0, "Lives in Oslo")
     before = mem0.get(id)
-    [memory] = quick.all()
+    [memory] = store.all()
     assert "Oslo" not in memory.native
     assert before["hash"] not in memory.native
-    quick.update(memory.id, text="Lives in Lisbon")
+    store.update(memory.id, text="Lives in Lisbon")
     after = mem0.get(id)
     assert after["hash"] != before["hash"]
     assert after["updated_at"] > before["updated_at"]
     assert texts(mem0.search("Lisbon", filters=ALICE)) == ["Lives in Lisbon"]
 
 
-def test_a_runs_end_neither_hides_foreign_memories_nor_shares_its_scratch(quick):
-    quick.create("Takes green tea", user="alice")
-    mem0, other = keyless_mem0(location=quick), keyless_mem0(location=quick, app="other")
+def test_a_runs_end_neither_hides_foreign_memories_nor_shares_its_scratch(store):
+    store.create("Takes green tea", user="alice")
+    mem0, other = plain(location=store), plain(location=store, app="other")
     run = {"user_id": "alice", "run_id": "r1"}
     add(mem0, "Ordered tea just now", **run)
     assert len(texts(mem0.search("tea", filters=run))) == 2
@@ -107,22 +103,28 @@ def test_a_runs_end_neither_hides_foreign_memories_nor_shares_its_scratch(quick)
     assert texts(mem0.get_all(filters=ALICE)) == ["Takes green tea"]
 
 
-def test_a_memory_that_expires_is_not_shared(quick):
-    add(keyless_mem0(location=quick), "A coupon", user_id="alice", expiration_date="2020-01-01")
-    assert texts(keyless_mem0(location=quick, app="other").get_all(filters=ALICE)) == []
-    assert len(quick.all()) == 1
+def test_a_memory_is_shared_until_it_expires(store):
+    mem0, other = plain(location=store), plain(location=store, app="other")
+    today = datetime.now(UTC).date()
+    old = add(mem0, "An old coupon", user_id="alice", expiration_date=today - timedelta(days=1))
+    add(mem0, "A coupon", user_id="alice", expiration_date=today + timedelta(days=1))
+    assert texts(mem0.get_all(filters=ALICE)) == ["A coupon"]
+    assert len(texts(mem0.search("coupon", filters=ALICE, show_expired=True))) == 2
+    assert texts(other.search("coupon", filters=ALICE, show_expired=True)) == ["A coupon"]
+    assert other.get(store.search(text="old")[0].id) is None
+    mem0.update(old, expiration_date=None)
+    assert len(texts(other.get_all(filters=ALICE))) == 2
 
 
-def test_entity_rows_are_not_memories_but_a_collection_of_that_name_is(quick):
-    mem0 = keyless_mem0(location=quick)
-    payload = {"data": "Oslo", "user_id": "alice", "linked_memory_ids": []}
-    quick.create("foreign", user="alice")
-    mem0.entity_store.insert([[1, 0]], [payload], ["e"])
-    assert [row.payload for row in mem0.entity_store.list(ALICE)[0]] == [payload]
-    assert len(quick.all()) == 1
-    add(keyless_mem0(location=quick, collection_name="legal_entities"), "kept")
-    assert len(quick.all()) == 2
-    assert sorted(texts(mem0.get_all(filters=ALICE))) == ["foreign"]
+def test_a_collection_may_be_named_like_an_entity_collection(store):
+    add(plain(location=store, collection_name="legal_entities"), "kept")
+    assert [memory.text for memory in store.all()] == ["kept"]
+
+
+def test_moved_private_names_give_the_versions_that_work(monkeypatch):
+    monkeypatch.delattr("mem0.utils.factory.VectorStoreFactory.provider_to_class")
+    with pytest.raises(PluginError, match=r"works with 2\.2"):
+        register()
 
 
 PAYLOADS = {
@@ -133,8 +135,8 @@ PAYLOADS = {
 
 
 @pytest.fixture
-def rows(quick):
-    rows = SolidVectorStore(location=quick)
+def rows(store):
+    rows = SolidVectorStore(location=store)
     payloads = [{"data": f"note {key}", **payload} for key, payload in PAYLOADS.items()]
     rows.insert([[1, 0], [1, 1], [0, 1]], payloads, list(PAYLOADS))
     return rows
@@ -176,6 +178,8 @@ def test_the_vector_store_contract(rows):
         ("b", 0.71),
     ]
     assert [row.id for row in rows.search("", [1, 0], 1, {"user_id": "v"})] == ["c"]
+    batch = rows.search_batch(["", ""], [[1, 0], [0, 1]])
+    assert [[row.id for row in found] for found in batch] == [["a"], ["c"]]
     rows.get("a").payload["n"] = 9
     rows.update("a", payload={**rows.get("a").payload, "new": True})
     rows.update("c", vector=[2, 0])

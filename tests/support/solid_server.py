@@ -64,9 +64,7 @@ def running(package, folder):
     stock = (package / "config/file-root.json").read_text()
     config = json.loads(stock.replace("dpop-bearer.json", "debug-auth-header.json"))
     (folder / "config.json").write_text(json.dumps(config))
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     server = SolidServer(f"http://127.0.0.1:{port}/", folder / "data")
     command = [
         *("node", "-r", Path(__file__).with_name("loopback.cjs"), package / "bin/server.js"),
@@ -77,20 +75,26 @@ def running(package, folder):
     with log.open("wb") as output, server.http:
         process = subprocess.Popen(command, stdout=output, stderr=output)
         try:
-            _wait_for(server, process, log)
+            wait_for(server.http, server.url, process, log)
             yield server
         finally:
             process.kill()
             process.wait()
 
 
-def _wait_for(server, process, log):
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(http, url, process, log):
     deadline = time.monotonic() + 180
     while process.poll() is None and time.monotonic() < deadline:
         try:
-            if server.http.get(server.url).is_success:
+            if http.get(url).is_success:
                 return
         except httpx.TransportError:
             pass
         time.sleep(0.2)
-    raise RuntimeError(f"the Solid server did not start:\n{log.read_text()}")
+    raise RuntimeError(f"the server did not start:\n{log.read_text()}")

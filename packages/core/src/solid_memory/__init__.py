@@ -33,13 +33,17 @@ if TYPE_CHECKING:
     from solid_memory.model.vocab import MEM, MEMORY_ITEM
     from solid_memory.plugins.hookspecs import Format, Write, hookimpl
     from solid_memory.plugins.registry import get_plugins
+    from solid_memory.progress import Progress
+    from solid_memory.search.filters import compile_filter
     from solid_memory.search.query import Query, search_memories
     from solid_memory.solid.type_index import TypeRegistration
+    from solid_memory.store.annexes import Annex, Annexes
     from solid_memory.store.asynchronous import AsyncMemoryStore
     from solid_memory.store.memory_store import MemoryStore
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.view.mapping import Draft, RecordMapping
+    from solid_memory.view.moving import Moved
     from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope, literal_user
     from solid_memory.view.view import View
 else:
@@ -74,13 +78,17 @@ else:
             "model.vocab": ["MEM", "MEMORY_ITEM"],
             "plugins.hookspecs": ["Format", "Write", "hookimpl"],
             "plugins.registry": ["get_plugins"],
+            "progress": ["Progress"],
+            "search.filters": ["compile_filter"],
             "search.query": ["Query", "search_memories"],
             "solid.type_index": ["TypeRegistration"],
+            "store.annexes": ["Annex", "Annexes"],
             "store.asynchronous": ["AsyncMemoryStore"],
             "store.problems": ["Problem"],
             "store.memory_store": ["MemoryStore"],
             "store.recall": ["Hit"],
             "view.mapping": ["Draft", "RecordMapping"],
+            "view.moving": ["Moved"],
             "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope", "literal_user"],
             "view.view": ["View"],
         },
@@ -92,6 +100,8 @@ __all__ = [
     "MEM",
     "MEMORY_ITEM",
     "AccessError",
+    "Annex",
+    "Annexes",
     "AsyncMemoryStore",
     "Backend",
     "BackendOptions",
@@ -111,10 +121,12 @@ __all__ = [
     "MemoryData",
     "MemoryItem",
     "MemoryStore",
+    "Moved",
     "NotFoundError",
     "PluginError",
     "PolicyError",
     "Problem",
+    "Progress",
     "Put",
     "Query",
     "Record",
@@ -130,6 +142,7 @@ __all__ = [
     "View",
     "Write",
     "build_memory",
+    "compile_filter",
     "get_plugins",
     "hookimpl",
     "lazy_exports",

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
 from langgraph.store.base.embed import EmbeddingsLambda
 
-from solid_memory import InvalidInputError, Record, View
-from solid_memory_langchain.mapping import is_unindexed
+from solid_memory import InvalidInputError, Put, Record, View
+from solid_memory_langchain.mapping import Entry, settings_of
 
 Vector = list[float]
 Loop = asyncio.AbstractEventLoop | None
@@ -50,6 +50,16 @@ class Indexer:
         by_text = dict(zip(texts, self._documents(texts, loop) if texts else (), strict=True))
         return [[by_text[text] for text in group] for group in groups]
 
+    def embedded(self, puts: list[Put], loop: Loop) -> list[Put]:
+        """The puts, whose values are entries, with their vectors."""
+        texts = [self.texts(p.value, cast(Entry, p.value).settings.get("index")) for p in puts]
+        if not any(texts):
+            return puts
+        model, vectors = self.model(loop), self.vectors(texts, loop)
+        return [
+            put._replace(vectors={model: rows}) for put, rows in zip(puts, vectors, strict=True)
+        ]
+
     def missing(self, records: list[Record], loop: Loop) -> list[list[Vector]]:
         """Vectors for foreign memories, and for own ones that were edited or never embedded."""
         return self.vectors([self._texts_of(record) for record in records], loop)
@@ -57,7 +67,7 @@ class Indexer:
     def _texts_of(self, record: Record) -> list[str]:
         if record.is_foreign:
             return [record.memory.text] if record.memory.text else []
-        return [] if is_unindexed(record.memory) else self.texts(record.value, None)
+        return self.texts(record.value, settings_of(record.memory).get("index"))
 
     def _documents(self, texts: list[str], loop: Loop) -> list[Vector]:
         if self._async_only and loop is not None:

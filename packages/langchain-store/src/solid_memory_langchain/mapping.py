@@ -1,9 +1,11 @@
-"""LangGraph values to and from memories. This is the plugin, and it imports no framework."""
+"""Values and documents to and from memories. This is the plugin, and it imports no framework."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import solid_memory
@@ -12,24 +14,43 @@ if TYPE_CHECKING:
     from solid_memory import Draft, Memory, RecordMapping
 
 FRAMEWORK = "langgraph"
+DOCUMENTS = "langchain"
 
+Path = tuple[str, ...]
 # Where langmem, deepagents and LangGraph's guides put the text. The first that holds any counts.
 _TEXT_PATHS = (("content",), ("content", "content"), ("text",), ("data",), ("memory",))
 
 
-class Unindexed(dict[str, Any]):
-    """A value that was put with `index=False`."""
+class Entry(dict[str, Any]):
+    """A value, with what its put said about it."""
+
+    settings: Mapping[str, Any] = MappingProxyType({})
+    """Its own `index` and `ttl`, if it has any."""
+    expires: datetime | None = None
+    dates: Mapping[str, datetime] | None = None
 
 
-def _texts(value: dict[str, Any]) -> dict[tuple[str, ...], str]:
-    found: dict[tuple[str, ...], str] = {}
-    for path in _TEXT_PATHS:
-        inner: object = value
-        for step in path:
-            inner = inner.get(step) if isinstance(inner, dict) else None
-        if isinstance(inner, str) and inner:
-            found[path] = inner
-    return found
+def settings_of(memory: Memory) -> dict[str, Any]:
+    native: dict[str, Any] = json.loads(memory.native or "{}")
+    return native
+
+
+def _text_at(value: object, path: Sequence[str]) -> str | None:
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value if isinstance(value, str) and value else None
+
+
+def _texts(value: object, paths: Sequence[Path] = _TEXT_PATHS) -> dict[Path, str]:
+    return {path: text for path in paths if (text := _text_at(value, path))}
+
+
+def _places(value: object, text: str, path: Path = ()) -> Iterator[Path]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _places(item, text, (*path, key))
+    elif value == text:
+        yield path
 
 
 def _with(value: dict[str, Any], path: Sequence[str], item: str | None) -> dict[str, Any]:
@@ -49,21 +70,37 @@ def _render(value: object, indent: str = "") -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
+def _for_the_guides(memory: Memory) -> dict[str, Any]:
+    text = memory.text
+    return {
+        "kind": "Memory",
+        "content": {"content": text},
+        "text": text,
+        "data": text,
+        "memory": text,
+    }
+
+
 class LangGraphMapping:
+    def __init__(self, foreign: Callable[[Memory], dict[str, Any]] | None = None) -> None:
+        self._foreign = foreign or _for_the_guides
+
     def to_draft(self, value: dict[str, Any]) -> Draft:
-        texts = _texts(value)
-        native: dict[str, Any] = {"index": False} if isinstance(value, Unindexed) else {}
-        if not texts:
+        entry = value if isinstance(value, Entry) else Entry(value)
+        native: dict[str, Any] = {**entry.settings, "value": value}
+        if texts := _texts(value):
+            text = next(iter(texts.values()))
+            native["text_at"] = [path for path, found in texts.items() if found == text]
+            for path in native["text_at"]:
+                native["value"] = _with(native["value"], path, None)
+        else:
             try:
                 text = _render(value)
             except RecursionError:
                 raise solid_memory.LimitError("the value is nested too deep") from None
-            return solid_memory.Draft(text, native | {"value": value}, rendered=True)
-        text = next(iter(texts.values()))
-        paths = [path for path, found in texts.items() if found == text]
-        for path in paths:
-            value = _with(value, path, None)
-        return solid_memory.Draft(text, native | {"value": value, "text_at": paths})
+        return solid_memory.Draft(
+            text, native, rendered=not texts, fields=entry.dates, expires=entry.expires
+        )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
         value: dict[str, Any] = native["value"]
@@ -72,30 +109,42 @@ class LangGraphMapping:
         return value
 
     def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
-        text = memory.text
-        return {
-            "kind": "Memory",
-            "content": {"content": text},
-            "text": text,
-            "data": text,
-            "memory": text,
-        }
+        value = self._foreign(memory)
+        if not isinstance(value, dict):
+            raise solid_memory.InvalidInputError("foreign= must be a function that gives a dict")
+        return value
 
     def edited_text(self, value: dict[str, Any], memory: Memory) -> str:
-        texts = set(_texts(value).values())
+        shown = self._foreign(memory)
+        places = [*_places(shown, memory.text)]
+        # A usual field that was shown with something else in it does not hold the text.
+        usual = [path for path in _TEXT_PATHS if not _text_at(shown, path)]
+        texts = set(_texts(value, places + usual).values())
         changed = texts - {memory.text}
-        if not texts or len(changed) > 1:
+        if value != shown and (not texts or len(changed) > 1):
             raise solid_memory.InvalidInputError(
                 f"{memory.id} is another app's memory, of which only the text can change; "
-                "put one new text in content, text, data or memory"
+                f"put one new text in {' or '.join('.'.join(path) for path in places + usual)}"
             )
         return changed.pop() if changed else memory.text
 
 
-def is_unindexed(memory: Memory) -> bool:
-    return json.loads(memory.native or "{}").get("index") is False
+class DocumentMapping:
+    """A vector store's documents, as `{"text": ..., "metadata": ...}`."""
+
+    def to_draft(self, value: dict[str, Any]) -> Draft:
+        return solid_memory.Draft(value["text"], {"metadata": value["metadata"]})
+
+    def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
+        return {"text": memory.text, "metadata": dict(native["metadata"])}
+
+    def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
+        return {"text": memory.text, "metadata": {}}
+
+    def edited_text(self, value: dict[str, Any], memory: Memory) -> str:
+        return str(value["text"])
 
 
 @solid_memory.hookimpl
 def solid_memory_mappings() -> dict[str, RecordMapping]:
-    return {FRAMEWORK: LangGraphMapping()}
+    return {FRAMEWORK: LangGraphMapping(), DOCUMENTS: DocumentMapping()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from urllib.parse import quote, unquote
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
@@ -11,8 +12,23 @@ Namespace = tuple[str, ...]
 UserOf = Callable[[Namespace], str | None]
 Shared = Iterable[Sequence[str]] | UserOf | bool
 
-_USER = "{user}"
-_DEFAULT = (("memories", _USER), (_USER, "memories"))
+USER = "{user}"
+_DEFAULT = (("memories", USER), (USER, "memories"))
+
+
+def to_label(user: str) -> str:
+    """A namespace label for any user id, such as an email address. `from_label` reverses it."""
+    if not isinstance(user, str) or not user:
+        raise InvalidInputError("a user id must be a string, and not empty")
+    # Not "%", which deepagents refuses in a namespace.
+    quoted = quote(user, safe="@+:", errors="surrogatepass")
+    return quoted.replace("~", "%7E").replace(".", "%2E").replace("%", "~")
+
+
+def from_label(label: str) -> str:
+    """The user id that a label stands for. One that `to_label` would not give stands for itself."""
+    user = unquote(label.replace("~", "%"))
+    return user if user and to_label(user) == label else label
 
 
 def user_finder(shared: Shared, user: str | None) -> UserOf:
@@ -30,8 +46,9 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
         for pattern in patterns:
             if len(pattern) == len(namespace):
                 pairs = list(zip(pattern, namespace, strict=True))
-                if all(part in (label, "*", _USER) for part, label in pairs):
-                    users.update([label for part, label in pairs if part == _USER] or [user])
+                if all(part in (label, "*", USER) for part, label in pairs):
+                    named = [from_label(label) for part, label in pairs if part == USER]
+                    users.update(named or [user])
         return users.pop() if len(users) == 1 else None
 
     return user_of
@@ -39,10 +56,10 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
 
 def _checked(pattern: Sequence[str], user: str | None) -> Namespace:
     if isinstance(pattern, str) or not all(isinstance(part, str) for part in pattern):
-        raise InvalidInputError(f'shared takes a list of tuples, such as [("memories", "{_USER}")]')
-    if _USER not in pattern and user is None:
+        raise InvalidInputError(f'shared takes a list of tuples, such as [("memories", "{USER}")]')
+    if USER not in pattern and user is None:
         raise InvalidInputError(
-            f"the shared pattern {tuple(pattern)} has no {_USER}; add one, or set user="
+            f"the shared pattern {tuple(pattern)} has no {USER}; add one, or set user="
         )
     return tuple(pattern)
 

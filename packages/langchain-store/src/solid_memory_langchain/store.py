@@ -1,9 +1,13 @@
 """`SolidStore`: LangGraph's `BaseStore` over a view of a memory store."""
 
 import asyncio
+import inspect
+import logging
 import os
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
 from typing import Any, Self
 
 from langgraph.store.base import (
@@ -17,39 +21,56 @@ from langgraph.store.base import (
     Result,
     SearchItem,
     SearchOp,
+    TTLConfig,
     validate_op_namespace,
 )
 
-from solid_memory import Delete, InvalidInputError, MemoryStore, Put, Record, Scope, View
+from solid_memory import Delete, InvalidInputError, Memory, MemoryStore, Put, Record, Scope, View
 from solid_memory_langchain.indexing import Indexer, Loop
-from solid_memory_langchain.mapping import FRAMEWORK, Unindexed
-from solid_memory_langchain.namespaces import Shared, listed, user_finder
+from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
+from solid_memory_langchain.namespaces import Namespace, Shared, listed, user_finder
+from solid_memory_langchain.ttl import Sweeper, lifetime, refresh
+
+_log = logging.getLogger("solid_memory")
 
 
-class SolidStore(BaseStore):
-    """A drop-in LangGraph store. Items in a `shared` namespace are memories about its user."""
+class _Store(BaseStore):
+    """All but the calls that `AsyncSolidStore` has as coroutines."""
+
+    supports_ttl = True
 
     def __init__(
         self,
         location: str | os.PathLike[str] | MemoryStore | None = None,
         *,
         index: IndexConfig | None = None,
+        ttl: TTLConfig | None = None,
         app: str = "default",
         shared: Shared = True,
         user: str | None = None,
+        foreign: Callable[[Memory], dict[str, Any]] | None = None,
         **options: Any,
     ) -> None:
         """`options` go to `MemoryStore`. `shared=False` turns sharing off."""
-        self._user_of = user_finder(shared, user)
+        if ttl is not None and not isinstance(ttl, Mapping):
+            raise InvalidInputError('ttl takes a dict, such as {"default_ttl": MINUTES}')
+        self.user = user
+        self.user_of = user_finder(shared, user)
         self.store = MemoryStore.at(location, **options)
         self._owns_store = self.store is not location
         # One-person apps use the same namespaces for different people, so each is its own origin.
         app = app if user is None else f"{app} for {user}"
-        self._view = View(self.store, FRAMEWORK, app, share=shared is not False)
-        self.index_config = index
-        self._indexer = Indexer(index, self._view) if index else None
+        self.view = View(
+            self.store, FRAMEWORK, app, share=shared is not False, mapping=LangGraphMapping(foreign)
+        )
+        self.index_config, self.ttl_config = index, ttl
+        self._indexer = Indexer(index, self.view) if index else None
+        self._expects_sharing = shared is not False
         # Not the loop's own threads, which an async embedder may need while ours wait for it.
         self._threads = ThreadPoolExecutor(thread_name_prefix="solid-memory")
+        self._sweeper: Sweeper | None = None
+        if ttl and ttl.get("sweep_interval_minutes"):
+            self._start_sweeper(None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return self._run(list(ops), None)
@@ -60,6 +81,7 @@ class SolidStore(BaseStore):
 
     def close(self) -> None:
         """Close the memory store too, unless it was handed in already open."""
+        self._stop_sweeper(None)
         self._threads.shutdown(wait=False)
         if self._owns_store:
             self.store.close()
@@ -70,13 +92,36 @@ class SolidStore(BaseStore):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await asyncio.to_thread(self.close)
+
+    def _start_sweeper(self, minutes: float | None) -> Future[None]:
+        if self._sweeper is None or self._sweeper.future.done() or minutes:
+            self._stop_sweeper(None)
+            minutes = minutes or (self.ttl_config or {}).get("sweep_interval_minutes") or 5
+            self._sweeper = Sweeper(self.view, minutes)
+            weakref.finalize(self, self._sweeper.stop, 0)
+        return self._sweeper.future
+
+    def _stop_sweeper(self, timeout: float | None) -> bool:
+        return self._sweeper is None or self._sweeper.stop(timeout)
+
     def _run(self, ops: list[Op], loop: Loop) -> list[Result]:
         for op in ops:
             validate_op_namespace(op)
         results = [self._read(op, loop) for op in ops]
-        puts = {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}
-        if puts:
-            self._write(list(puts.values()), loop)
+        if writes := {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}:
+            puts = [self._put(op) for op in writes.values() if op.value is not None]
+            deletes = [
+                Delete(namespace, key, self.user_of(namespace))
+                for (namespace, key), op in writes.items()
+                if op.value is None
+            ]
+            self.view.write([*self._embedded(puts, loop), *deletes])
+            self._check_sharing(put.collection for put in puts)
         return results
 
     def _read(self, op: Op, loop: Loop) -> Result:
@@ -84,19 +129,25 @@ class SolidStore(BaseStore):
             return None
         if isinstance(op, GetOp):
             namespace = tuple(op.namespace)
-            record = self._view.get(namespace, op.key, self._user_of(namespace))
+            record = self.view.get(namespace, op.key, self.user_of(namespace))
+            if record and record.memory.expires and op.refresh_ttl:
+                refresh(self.view, [record])
             return Item(**_item_fields(record)) if record else None
         if isinstance(op, SearchOp):
             found = self._search(op, loop)
+            if op.refresh_ttl:
+                refresh(self.view, found)
             return [SearchItem(**_item_fields(record), score=record.score) for record in found]
         if isinstance(op, ListNamespacesOp):
-            return listed(self._view.collections(), op)
+            return listed(self.view.collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
     def _search(self, op: SearchOp, loop: Loop) -> list[Record]:
-        prefix, view, indexer = tuple(op.namespace_prefix), self._view, self._indexer
-        scope = Scope(prefix, self._user_of(prefix), where=op.filter)
+        prefix, view, indexer = tuple(op.namespace_prefix), self.view, self._indexer
+        scope = Scope(prefix, self.user_of(prefix), where=op.filter)
         if not op.query:
+            if scope.user and _is_listing_files():
+                scope.user = None
             return view.list(scope, limit=op.limit, offset=op.offset)
         # A query never drops an item: langmem takes an empty result for a missing profile.
         if indexer is None:
@@ -110,28 +161,83 @@ class SolidStore(BaseStore):
             embed=lambda records: indexer.missing(records, loop),
         )
 
-    def _write(self, ops: list[PutOp], loop: Loop) -> None:
-        deletes, puts, texts = [], [], []
-        for op in ops:
-            namespace = tuple(op.namespace)
-            user = self._user_of(namespace)
-            if op.value is None:
-                deletes.append(Delete(namespace, op.key, user))
-                continue
-            if op.ttl is not None:
-                raise InvalidInputError("SolidStore does not expire items, so ttl must be None")
-            if not isinstance(op.value, Mapping):
-                raise InvalidInputError(f"a value must be a dict, not {type(op.value).__name__}")
-            value = Unindexed(op.value) if op.index in (False, []) else dict(op.value)
-            puts.append(Put(namespace, op.key, value, user, vectors={}))
-            texts.append(self._indexer.texts(value, op.index) if self._indexer else [])
-        if self._indexer and any(texts):
-            model = self._indexer.model(loop)
-            vectors = self._indexer.vectors(texts, loop)
-            puts = [
-                put._replace(vectors={model: rows}) for put, rows in zip(puts, vectors, strict=True)
-            ]
-        self._view.write([*puts, *deletes])
+    def _put(self, op: PutOp) -> Put:
+        if not isinstance(op.value, Mapping):
+            raise InvalidInputError(f"a value must be a dict, not {type(op.value).__name__}")
+        entry, namespace = Entry(op.value), tuple(op.namespace)
+        if op.index is not None:
+            entry.settings = {"index": op.index or False}
+        if op.ttl is not None:
+            entry.expires = datetime.now(UTC) + lifetime("ttl", op.ttl)
+            entry.settings = {**entry.settings, "ttl": op.ttl}
+        return Put(namespace, op.key, entry, self.user_of(namespace), vectors={})
+
+    def _embedded(self, puts: list[Put], loop: Loop = None) -> list[Put]:
+        return self._indexer.embedded(puts, loop) if self._indexer else puts
+
+    def _check_sharing(self, written: Iterable[Namespace]) -> None:
+        if not self._expects_sharing or not (namespaces := list(written)):
+            return
+        self._expects_sharing = False
+        if not any(map(self.user_of, namespaces)) and not any(
+            map(self.user_of, self.view.collections())
+        ):
+            _log.warning(
+                "No other app will see the items in %s, as it matches none of SolidStore's "
+                'shared patterns. Add one, such as shared=[("users", "{user}", "facts")], '
+                "or pass shared=False.",
+                namespaces[0],
+            )
+
+
+class SolidStore(_Store):
+    """A drop-in LangGraph store. Items in a `shared` namespace are memories about its user."""
+
+    def setup(self) -> None:
+        """The database stores need this call, and so apps make it. Ours is ready when opened."""
+
+    def sweep_ttl(self) -> int:
+        """Erase the expired items, and count them."""
+        return self.view.sweep()
+
+    def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> Future[None]:
+        return self._start_sweeper(sweep_interval_minutes)
+
+    def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
+        return self._stop_sweeper(timeout)
+
+
+class AsyncSolidStore(_Store):
+    """`SolidStore` for apps that await these four calls, as on `AsyncPostgresStore`."""
+
+    async def setup(self) -> None:
+        """The database stores need this call, and so apps make it. Ours is ready when opened."""
+
+    async def sweep_ttl(self) -> int:
+        return await asyncio.to_thread(self.view.sweep)
+
+    async def start_ttl_sweeper(
+        self, sweep_interval_minutes: float | None = None
+    ) -> asyncio.Future[None]:
+        future = await asyncio.to_thread(self._start_sweeper, sweep_interval_minutes)
+        return asyncio.wrap_future(future)
+
+    async def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
+        return await asyncio.to_thread(self._stop_sweeper, timeout)
+
+
+def _is_listing_files() -> bool:
+    """Whether deepagents is the caller. It takes each item for a file, and fails on any other.
+
+    No shape suits both it and langmem: one needs `content` to be a string, and the other a dict.
+    """
+    frame = inspect.currentframe()
+    for _ in range(12):
+        if frame is None or (frame := frame.f_back) is None:
+            return False
+        if frame.f_globals.get("__name__") == "deepagents.backends.store":
+            return True
+    return False
 
 
 def _item_fields(record: Record) -> dict[str, Any]:

@@ -1,8 +1,15 @@
 """The `config` of the "solid" provider."""
 
+import uuid
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from solid_memory import MemoryStore
+
+PROVIDER = "solid"
+_opened: WeakValueDictionary[str, MemoryStore] = WeakValueDictionary()
 
 
 class SolidConfig(BaseModel):
@@ -15,13 +22,25 @@ class SolidConfig(BaseModel):
     allow_public: bool = False
     embedding_model_dims: int | None = Field(None, description="If set, others are refused")
     copied_from: str | None = Field(None, description="Set when mem0 copies the config")
+    handle: str = Field(
+        default_factory=lambda: uuid.uuid4().hex, description="The same in mem0's copies"
+    )
 
     @property
-    def holds_memories(self) -> bool:
-        """False for the collections that mem0 adds: its entity rows, and its telemetry id."""
-        if self.copied_from and self.collection_name == f"{self.copied_from}_entities":
-            return False
-        return self.collection_name != "mem0migrations"
+    def entities_of(self) -> str | None:
+        """If this is for the entity rows of a collection, that collection."""
+        is_entities = self.collection_name == f"{self.copied_from}_entities"
+        return self.copied_from if is_entities else None
+
+    def open(self) -> MemoryStore:
+        """The entity rows use the store that the memories' collection has open."""
+        if self.collection_name == "mem0migrations":
+            return MemoryStore(":memory:")  # mem0 keeps its telemetry id there.
+        store = _opened.get(self.handle) if self.entities_of else None
+        if store is None:
+            store = MemoryStore.at(self.location, allow_public=self.allow_public)
+            _opened[self.handle] = store
+        return store
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # mem0 copies the config for its entity collection, and an open store can't be copied.

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from solid_memory import InvalidInputError, literal_user
+from solid_memory_mem0.mapping import SESSION_FIELDS
 
 Filter = Mapping[str, Any]
 
@@ -62,3 +63,17 @@ def named_user(filters: Filter) -> str | None:
     ]
     users = {literal_user(condition), *nested} - {None}
     return users.pop() if len(users) == 1 else None
+
+
+def session_ids(filters: Filter, *, wildcards: bool = False) -> dict[str, str]:
+    """The ids that a write or a deletion is for. `wildcards` allows all of one user's runs."""
+    given = {name: filters.get(name) for name in SESSION_FIELDS}
+    ids = {name: str(value).strip() for name, value in given.items() if value is not None}
+    if not ids:
+        raise InvalidInputError("give a user_id, an agent_id or a run_id; reset() erases all")
+    for name, value in ids.items():
+        if not value or isinstance(given[name], Mapping | list | tuple | set):
+            raise InvalidInputError(f"{name} must be one id, and not blank")
+        if value == "*" and (name == "user_id" or not (wildcards and "user_id" in ids)):
+            raise InvalidInputError(f'{name}="*" would stand for everyone; name one id')
+    return ids

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from datetime import datetime
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 import solid_memory
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from solid_memory import Draft, Memory, RecordMapping
 
 FRAMEWORK = "mem0"
+GRAPH = "mem0-graph"
+SESSION_FIELDS = ("user_id", "agent_id", "run_id")
 _DERIVED = ("data", "hash", "text_lemmatized")
 
 
@@ -29,6 +32,23 @@ def _time(text: object) -> datetime | None:
     return moment if moment and moment.tzinfo else None
 
 
+def _changed(payload: Mapping[str, Any]) -> datetime | None:
+    return _time(payload.get("updated_at") or payload.get("created_at"))
+
+
+def _end_of(day: object) -> datetime | None:
+    """mem0 shows a memory until its expiration date is over in UTC."""
+    try:
+        return datetime.combine(date.fromisoformat(str(day)) + timedelta(days=1), time(), UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def sentence(relation: Mapping[str, Any]) -> str:
+    names = (relation[part] for part in ("source", "relationship", "destination"))
+    return " ".join(names).replace("_", " ")
+
+
 class Mem0Mapping:
     def to_draft(self, value: dict[str, Any]) -> Draft:
         text = value.get("data")
@@ -38,11 +58,11 @@ class Mem0Mapping:
             text if isinstance(text, str) else "",
             {"payload": {k: v for k, v in value.items() if k not in derived}, "derived": derived},
             rendered=not has_text,
-            # Other frameworks would go on showing what mem0 lets end or expire.
-            private=not has_text or bool(value.get("run_id") or value.get("expiration_date")),
+            private=not has_text or bool(value.get("run_id")),
+            expires=_end_of(day) if (day := value.get("expiration_date")) else None,
             fields={
                 "created": _time(value.get("created_at")),
-                "modified": _time(value.get("updated_at")),
+                "modified": _changed(value),
             },
         )
 
@@ -51,7 +71,7 @@ class Mem0Mapping:
         derived = _derived(memory.text)
         for name in native["derived"]:
             payload[name] = derived[name]
-        if memory.modified and _time(payload.get("updated_at")) not in (None, memory.modified):
+        if memory.modified and _changed(payload) not in (None, memory.modified):
             payload["updated_at"] = memory.modified.isoformat()
         return payload
 
@@ -67,6 +87,26 @@ class Mem0Mapping:
         return str(value.get("data", memory.text))
 
 
+class RelationMapping:
+    """A relation is a `source`, a `relationship` and a `destination`, and mem0's session ids."""
+
+    def to_draft(self, value: dict[str, Any]) -> Draft:
+        statement = (value["source"], value["relationship"], value["destination"])
+        return solid_memory.Draft(
+            sentence(value), value, rendered=True, private=True, statement=statement
+        )
+
+    def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
+        sentence(native)  # Fails on a damaged record, which the view then skips.
+        return dict(native)
+
+    def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
+        raise solid_memory.InvalidInputError("a graph holds only its own relations")
+
+    def edited_text(self, value: dict[str, Any], memory: Memory) -> str:
+        return memory.text
+
+
 @solid_memory.hookimpl
 def solid_memory_mappings() -> dict[str, RecordMapping]:
-    return {FRAMEWORK: Mem0Mapping()}
+    return {FRAMEWORK: Mem0Mapping(), GRAPH: RelationMapping()}

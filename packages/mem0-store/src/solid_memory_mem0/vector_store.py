@@ -2,15 +2,16 @@
 
 import builtins
 import uuid
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mem0.vector_stores.base import VectorStoreBase
 
 from solid_memory import (
     ANY_USER,
+    Delete,
     InvalidInputError,
-    MemoryStore,
     NotFoundError,
     Put,
     Record,
@@ -24,7 +25,7 @@ from solid_memory_mem0.mapping import FRAMEWORK
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
-_SESSION_FIELDS = ("agent_id", "run_id")
+_WAIVED = ("agent_id", "run_id")
 # From mem0's default threshold, which unrelated texts fall around, to a near copy.
 _COSINE_RANGE = (0.1, 0.9)
 
@@ -55,12 +56,14 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         self.collection_name = config.collection_name
         self._collection = (config.collection_name,)
         self._dimensions = config.embedding_model_dims
-        if config.holds_memories:
-            self.store = MemoryStore.at(config.location, allow_public=config.allow_public)
-        else:
-            # Entity rows quote memories. Kept in the process, they can't outlast an erasure.
-            self.store = MemoryStore(":memory:")
-        self._view = View(self.store, FRAMEWORK, config.app, share=config.shared)
+        self.store = config.open()
+        self.view = View(self.store, FRAMEWORK, config.app, share=config.shared, shows_expired=True)
+        self.embed: Callable[[builtins.list[str]], Sequence[Vector]] | None = None
+        """mem0's embedder, which mem0 itself does not hand to a store."""
+        self.last_query: tuple[str | None, Vector] = (None, ())
+        """Spares the graph from embedding the same query again."""
+        self.withheld: deque[str] = deque(maxlen=1000)
+        """The latest ids that were not stored, as their text had been forgotten."""
         # mem0 never names its embedder, but keeps to one for each collection.
         self._model = self.collection_name
 
@@ -74,65 +77,87 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         ids = [str(uuid.uuid4()) for _ in vectors] if ids is None else ids
         if not len(vectors) == len(payloads) == len(ids):
             raise InvalidInputError("insert needs as many payloads and ids as vectors")
-        self._view.write(map(self._put, ids, payloads, vectors))
+        stored = self.view.write(map(self.as_put, ids, payloads, vectors))
+        self.withheld.extend(key for key, memory in zip(ids, stored, strict=True) if not memory)
 
     def update(
         self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
     ) -> None:
         etag = None
         if payload is None:
-            record = self._view.get(self._collection, str(vector_id), ANY_USER)
+            record = self.record(vector_id)
             if record is None:
                 raise NotFoundError(f"there is no memory {vector_id}")
             payload, etag = record.value, record.memory.etag
-        put = self._put(vector_id, payload, vector)
-        self._view.write([put._replace(existing_only=True, if_match=etag)])
+        put = self.as_put(vector_id, payload, vector)
+        self.view.write([put._replace(existing_only=True, if_match=etag)])
 
     def delete(self, vector_id: str) -> None:
-        self._view.delete(self._collection, str(vector_id), ANY_USER)
+        self.view.delete(self._collection, str(vector_id), ANY_USER)
 
     def get(self, vector_id: str) -> Row | None:
-        record = self._view.get(self._collection, str(vector_id), ANY_USER)
+        record = self.record(vector_id)
         return Row(record) if record else None
+
+    def record(self, vector_id: str) -> Record | None:
+        return self.view.get(self._collection, str(vector_id), ANY_USER)
+
+    def delete_matching(self, filters: Filter) -> builtins.list[str]:
+        """Delete all that a listing shows, at once, and give their ids."""
+        keys = [record.key for record in self.view.list(self.scope(filters))]
+        self.view.write(Delete(self._collection, key, ANY_USER) for key in keys)
+        return keys
 
     def search(
         self, query: str, vectors: Vector, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
-        scope = self._scope(filters, waived=_SESSION_FIELDS)
-        found = self._view.nearest(
-            vectors, self._model, scope, limit=top_k, text=query or "", text_range=_COSINE_RANGE
+        scope = self.scope(filters, waived=_WAIVED)
+        self.last_query = (query, vectors)
+        found = self.view.nearest(
+            vectors,
+            self._model,
+            scope,
+            limit=top_k,
+            embed=self._missing if self.embed else None,
+            text=query or "",
+            text_range=_COSINE_RANGE,
         )
         return [Row(record) for record in found]
 
     def keyword_search(
         self, query: str, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
-        scope = self._scope(filters, waived=_SESSION_FIELDS)
-        found = self._view.recall(query, scope, limit=top_k, keywords_only=True)
+        scope = self.scope(filters, waived=_WAIVED)
+        found = self.view.recall(query, scope, limit=top_k, keywords_only=True)
         return [Row(record) for record in found]
 
     def list(
         self, filters: Filter | None = None, top_k: int | None = None
     ) -> builtins.list[builtins.list[Row]]:
         # Nothing is waived: a listing drives delete_all, and one run's end must not hide the rest.
-        return [[Row(record) for record in self._view.list(self._scope(filters), limit=top_k)]]
+        return [[Row(record) for record in self.view.list(self.scope(filters), limit=top_k)]]
 
     def create_col(self, name: str, vector_size: int, distance: str | None = None) -> None:
         """A collection exists as soon as it has a record."""
 
     def list_cols(self) -> builtins.list[str]:
-        return sorted({self.collection_name, *(path[0] for path in self._view.collections())})
+        return sorted({self.collection_name, *(path[0] for path in self.view.collections())})
 
     def col_info(self) -> dict[str, Any]:
         return {"name": self.collection_name, "location": self.store.location}
 
     def delete_col(self) -> None:
-        self._view.reset(self._collection)
+        self.view.reset(self._collection)
 
     def reset(self) -> None:
         self.delete_col()
 
-    def _put(self, key: str, payload: Payload, vector: Vector | None) -> Put:
+    def _missing(self, records: builtins.list[Record]) -> builtins.list[Vector]:
+        texts = [*dict.fromkeys(r.memory.text for r in records if r.memory.text.strip())]
+        found = dict(zip(texts, self.embed(texts) if self.embed and texts else (), strict=False))
+        return [found.get(record.memory.text, ()) for record in records]
+
+    def as_put(self, key: str, payload: Payload, vector: Vector | None) -> Put:
         if vector is not None and self._dimensions not in (None, len(vector)):
             raise InvalidInputError(
                 f"a vector has {len(vector)} dimensions, and embedding_model_dims is "
@@ -141,7 +166,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         vectors = None if vector is None else {self._model: vector}
         return Put(self._collection, str(key), payload, payload.get("user_id"), vectors)
 
-    def _scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:
+    def scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:
         filters = filters or {}
         user = named_user(filters)
         if user is not None and filters.get("user_id") == user:

@@ -7,14 +7,17 @@ from solid_memory.model.data import Memory
 from solid_memory.model.ids import UUID_LENGTH, is_uuid
 
 VECTORS = "vectors/"
+ANNEXES = "annexes/"
 ERASED = "erased/"
 SETTINGS = "settings/"
 FEED = "feed/"
 
-MIRRORED = ("", VECTORS, ERASED, SETTINGS)
+ATTACHED = (VECTORS, ANNEXES)
+"""What is in these is named after a memory, and goes with it."""
+MIRRORED = ("", *ATTACHED, ERASED, SETTINGS)
 """In the order to list them: a memory is written after its sidecar."""
 WRITE_ONCE = (VECTORS, ERASED)
-RESERVED = frozenset(folder.rstrip("/") for folder in (VECTORS, ERASED, SETTINGS, FEED))
+RESERVED = frozenset(folder.rstrip("/") for folder in (*ATTACHED, ERASED, SETTINGS, FEED))
 """A pod can't hold a document and a folder of the same name."""
 _VERSION = re.compile("[0-9a-f]{12}")
 
@@ -25,6 +28,10 @@ def is_member(name: str) -> bool:
 
 def sidecar_prefix(memory_id: str) -> str:
     return f"{VECTORS}{memory_id}_"
+
+
+def attached_prefixes(memory_id: str) -> tuple[str, ...]:
+    return tuple(f"{folder}{memory_id}_" for folder in ATTACHED)
 
 
 def new_sidecar(memory_id: str) -> str:
@@ -41,6 +48,6 @@ def sidecar_name(memory: Memory) -> str | None:
 
 
 def memory_of(name: str) -> str | None:
-    """The id of the memory that a document or sidecar belongs to, if that is a UUID."""
-    memory_id = name[len(VECTORS) :][:UUID_LENGTH] if name.startswith(VECTORS) else name
+    """The id of the memory that a document, sidecar or annex belongs to, if that is a UUID."""
+    memory_id = name.partition("/")[2][:UUID_LENGTH] if name.startswith(ATTACHED) else name
     return memory_id if is_uuid(memory_id) else None

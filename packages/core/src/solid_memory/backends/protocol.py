@@ -33,8 +33,8 @@ class Change(NamedTuple):
     """Stored afterwards."""
     remove: tuple[str, ...] = ()
     """Removed last."""
-    sweep: str | None = None
-    """All whose names start with this are removed last too."""
+    sweep: tuple[str, ...] = ()
+    """All whose names start with one of these are removed last too."""
     discloses: bool = True
     """False if it stores nothing new about anyone, and so is fine in a public container."""
 

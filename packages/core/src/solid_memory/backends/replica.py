@@ -16,8 +16,12 @@ _SCHEMA = (
     # A removed resource keeps a row with no etag, so that other processes learn of it.
     """CREATE TABLE resources (
         seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, etag TEXT, media_type TEXT,
-        partition TEXT, shelf TEXT, fault TEXT, stamp TEXT, body BLOB)""",
-    "CREATE INDEX by_partition ON resources (partition, shelf) WHERE partition IS NOT NULL",
+        partition TEXT, shelf TEXT, fault TEXT, expires REAL, source TEXT, stamp TEXT,
+        body BLOB)""",
+    """CREATE INDEX by_partition ON resources (partition, shelf, expires)
+        WHERE partition IS NOT NULL""",
+    "CREATE INDEX by_expiry ON resources (expires) WHERE expires IS NOT NULL",
+    "CREATE INDEX by_source ON resources (source) WHERE source IS NOT NULL",
     "CREATE TABLE snapshots (partition TEXT PRIMARY KEY, seq INTEGER NOT NULL, body BLOB NOT NULL)",
     "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
     # A snapshot never outlives a memory's stay in its partition, so none holds erased text.
@@ -27,7 +31,8 @@ _SCHEMA = (
             INSERT INTO unscrubbed SELECT new.seq WHERE new.etag IS NULL;
         END""",
 )
-_RESOURCE = "name, body, media_type, etag, partition, shelf, fault"
+_RESOURCE = "name, body, media_type, etag, partition, shelf, fault, expires, source"
+_CHANGED = "seq, name, etag, partition, shelf, expires"
 _HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
 _PAST_ANY_NAME = "\x7f"
 _PAGE = 500
@@ -40,6 +45,7 @@ class Changed(NamedTuple):
     """None if it was removed."""
     partition: str | None
     shelf: str | None
+    expires: float | None
 
 
 class Replica:
@@ -66,12 +72,30 @@ class Replica:
     def has(self, name: str) -> bool:
         return self.version(name)[1] is not None
 
-    def names(self, prefix: str) -> list[str]:
+    def names(self, *prefixes: str) -> list[str]:
+        sql = "SELECT name FROM resources WHERE name >= ? AND name < ? AND etag IS NOT NULL"
+        return [
+            name
+            for prefix in prefixes
+            for (name,) in self._query(sql, (prefix, prefix + _PAST_ANY_NAME))
+        ]
+
+    def derived(self, source: str) -> list[str]:
+        """The memories that were derived from one."""
+        rows = self._query("SELECT name FROM resources WHERE source = ?", (source,))
+        return [name for (name,) in rows]
+
+    def lost_sources(self) -> list[str]:
+        """The memories that others were derived from, and that are not here."""
         rows = self._query(
-            "SELECT name FROM resources WHERE name >= ? AND name < ? AND etag IS NOT NULL",
-            (prefix, prefix + _PAST_ANY_NAME),
+            "SELECT DISTINCT source FROM resources AS derived WHERE source IS NOT NULL AND NOT "
+            "EXISTS (SELECT 1 FROM resources WHERE name = derived.source AND etag IS NOT NULL)"
         )
         return [name for (name,) in rows]
+
+    def expired(self, moment: float) -> list[Changed]:
+        rows = self._query(f"SELECT {_CHANGED} FROM resources WHERE expires <= ?", (moment,))
+        return [Changed(*row) for row in rows]
 
     def last_generation(self, stem: str, after: int = -1) -> int | None:
         """The highest number, in eight hex digits, that follows `stem` in a name."""
@@ -90,10 +114,11 @@ class Replica:
     def put(self, resource: Resource, stamp: str | None = None) -> None:
         self._query(
             f"INSERT INTO resources (seq, {_RESOURCE}, stamp) "
-            f"VALUES ({_HEAD} + 1, ?, ?, ?, ?, ?, ?, ?, ?) "
+            f"VALUES ({_HEAD} + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
             f"ON CONFLICT (name) DO UPDATE SET seq = excluded.seq, body = excluded.body, "
             "media_type = excluded.media_type, etag = excluded.etag, fault = excluded.fault, "
-            "partition = excluded.partition, shelf = excluded.shelf, stamp = excluded.stamp",
+            "partition = excluded.partition, shelf = excluded.shelf, stamp = excluded.stamp, "
+            "expires = excluded.expires, source = excluded.source",
             (*resource, stamp),
         )
 
@@ -103,8 +128,8 @@ class Replica:
             self._query(f"DELETE FROM resources WHERE name = ? AND seq < {_HEAD}", (name,))
         self._query(
             f"UPDATE resources SET seq = {_HEAD} + 1, body = NULL, media_type = NULL, "
-            "etag = NULL, partition = NULL, shelf = NULL, fault = NULL, stamp = NULL "
-            "WHERE name = ? AND etag IS NOT NULL",
+            "etag = NULL, partition = NULL, shelf = NULL, fault = NULL, stamp = NULL, "
+            "expires = NULL, source = NULL WHERE name = ? AND etag IS NOT NULL",
             (name,),
         )
 
@@ -119,16 +144,20 @@ class Replica:
         return int(self._query(f"SELECT {_HEAD}")[0][0])
 
     def changes(self, since: int) -> list[Changed]:
-        rows = self._query(
-            "SELECT seq, name, etag, partition, shelf FROM resources WHERE seq > ? ORDER BY seq",
-            (since,),
-        )
+        rows = self._query(f"SELECT {_CHANGED} FROM resources WHERE seq > ? ORDER BY seq", (since,))
         return [Changed(*row) for row in rows]
 
     def shelves(self) -> list[tuple[str, str | None]]:
         """Each partition that holds anything, once for each shelf in it."""
         return self._query(
             "SELECT DISTINCT partition, shelf FROM resources WHERE partition IS NOT NULL"
+        )
+
+    def shelf_lives(self) -> list[tuple[str, str, float]]:
+        """The same for adapters' records, with when the last on the shelf expires."""
+        return self._query(
+            "SELECT partition, shelf, max(coalesce(expires, 9e999)) FROM resources "
+            "WHERE partition IS NOT NULL AND shelf IS NOT NULL GROUP BY partition, shelf"
         )
 
     def load(self, partition: str, since: int = 0) -> Iterator[Resource]:

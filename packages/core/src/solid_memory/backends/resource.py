@@ -30,6 +30,9 @@ class Resource(NamedTuple):
     """The origin and collection of an adapter's record."""
     fault: str | None = None
     """Why it could not be read."""
+    expires: float | None = None
+    source: str | None = None
+    """The id of the memory that it was derived from."""
 
 
 def content_hash(body: bytes) -> str:
@@ -67,7 +70,9 @@ def _shelf(origin: str, collection: tuple[str, ...]) -> str:
 def memory_resource(memory: Memory, body: bytes, media_type: str) -> Resource:
     origin = memory.origin
     shelf = _shelf(origin, memory.collection) if origin else None
-    return Resource(memory.id, body, media_type, memory.etag, partition_of(memory), shelf)
+    expires = memory.expires.timestamp() if memory.expires else None
+    filing = (partition_of(memory), shelf, None, expires, memory.source_id)
+    return Resource(memory.id, body, media_type, memory.etag, *filing)
 
 
 def unreadable(name: str, fault: str) -> Resource:

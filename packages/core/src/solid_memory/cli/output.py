@@ -38,6 +38,8 @@ def _as_dict(memory: Memory) -> dict[str, Any]:
         "key",
         "private",
         "hidden_from",
+        "expires",
+        "derived_from",
         "url",
         "etag",
     )
@@ -124,7 +126,10 @@ def _cut(text: str, length: int) -> str:
 def _summary(memory: Memory) -> str:
     text = _cut(" ".join(memory.text[: _TEXT_IN_A_TABLE * 4].split()), _TEXT_IN_A_TABLE)
     tags = "".join(f" #{keyword}" for keyword in memory.keywords)
-    return ("(forgotten) " if memory.is_forgotten else "") + text + _cut(tags, _TEXT_IN_A_TABLE)
+    state = "(expired) " if memory.is_expired else ""
+    if memory.is_forgotten:
+        state = "(retracted) " if memory.retracted else "(forgotten) "
+    return state + text + _cut(tags, _TEXT_IN_A_TABLE)
 
 
 def _local(moment: datetime | None) -> str:

@@ -1,8 +1,9 @@
 """The values that callers hand in and get back."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from solid_memory.errors import InvalidInputError
@@ -54,10 +55,26 @@ class Memory(MemoryData):
     rendered: bool = field(default=False, repr=False)
     """Whether the text was rendered from a structured value, and so can't be edited."""
     hidden_from: tuple[str, ...] = field(default=(), repr=False)
+    expires: datetime | None = field(default=None, repr=False)
+    derived_from: str | None = field(default=None, repr=False)
+    """The IRI of the memory that it was drawn from, and goes with."""
+    source_hash: str | None = field(default=None, repr=False)
+    """The hash of that memory's text at the time."""
+    retracted: bool = field(default=False, repr=False)
+    """Its tombstone says that it is no longer true, and so it may be learned again."""
 
     @property
     def is_forgotten(self) -> bool:
         return self.invalidated_at is not None
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires is not None and self.expires <= datetime.now(UTC)
+
+    @property
+    def source_id(self) -> str | None:
+        """The id in `derived_from`."""
+        return self.derived_from and self.derived_from.removesuffix("#it").rpartition("/")[2]
 
     @property
     def origin(self) -> str | None:
@@ -72,6 +89,10 @@ class Memory(MemoryData):
 
 def origin_name(framework: str, app: str | None) -> str:
     return f"{framework}/{app}"
+
+
+def text_hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()
 
 
 def restore_memory(values: Values) -> Memory:

@@ -179,6 +179,10 @@ ORIGIN_FIELDS = _table(
     Field("native", NamedNode(RDF + "value"), _JSON_TEXT),
     Field("private", NamedNode(DCT + "accessRights"), _flag("private"), empty=False),
     Field("rendered", NamedNode(DCT + "format"), _flag("application/json"), empty=False),
+    Field("expires", NamedNode(SCHEMA + "expires"), TIME),
+    Field("derived_from", NamedNode(PROV + "wasDerivedFrom"), IRI),
+    Field("source_hash", NamedNode(DCT + "provenance"), _prefixed("text with SHA-256 ")),
+    Field("retracted", NamedNode(SCHEMA + "creativeWorkStatus"), _flag("retracted"), empty=False),
 )
 FIELDS = {
     **DATA_FIELDS,

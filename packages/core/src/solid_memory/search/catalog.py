@@ -1,9 +1,12 @@
-"""Which partitions exist, and which of them hold a collection, without loading any."""
+"""Which partitions and collections exist, without loading any."""
 
 import json
+import math
+import time
 from collections.abc import Iterable
 
-from solid_memory.backends.resource import is_live
+from solid_memory.backends.replica import Changed
+from solid_memory.backends.resource import SKIPPED, is_live
 
 
 class Catalog:
@@ -31,3 +34,23 @@ class Catalog:
 
     def live_holding(self, origin: str, prefix: tuple[str, ...]) -> set[str]:
         return set(filter(is_live, self.holding(origin, prefix)))
+
+
+class Collections:
+    """The collections that hold a record which is neither forgotten nor expired."""
+
+    def __init__(self, shelf_lives: Iterable[tuple[str, str, float]]) -> None:
+        moment = time.time()
+        lives: dict[str, float] = {}
+        for partition, shelf, end in shelf_lives:
+            if end > moment and is_live(partition):
+                lives[shelf] = max(end, lives.get(shelf, end))
+        self.good_until = min(lives.values(), default=math.inf)
+        self._lasting = {shelf for shelf, end in lives.items() if end == math.inf}
+        self.by_origin: dict[str, list[tuple[str, ...]]] = {}
+        for origin, *collection in sorted(map(json.loads, lives)):
+            self.by_origin.setdefault(origin, []).append(tuple(collection))
+
+    def survives(self, change: Changed) -> bool:
+        stays = change.expires is None and is_live(change.partition or SKIPPED)
+        return stays and change.shelf in self._lasting

@@ -1,17 +1,17 @@
 """The index: partitions that are loaded on demand and caught up from the change counter."""
 
-import json
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from solid_memory.backends.layout import is_member, sidecar_name
 from solid_memory.backends.replica import Changed, Replica
-from solid_memory.backends.resource import SKIPPED, Resource, decode, is_live
+from solid_memory.backends.resource import Resource, decode
 from solid_memory.errors import StorageError
 from solid_memory.model.data import Memory
 from solid_memory.search import snapshot
-from solid_memory.search.catalog import Catalog
+from solid_memory.search.catalog import Catalog, Collections
 from solid_memory.search.partition import Partition
 from solid_memory.search.sidecar import read_sidecar
 from solid_memory.search.vectors import Matrix
@@ -29,13 +29,12 @@ class Index:
         self._base = base
         self._replica = replica
         self._observer = observer
-        self._seq = replica.head()
+        self.seq = replica.head()
         self._partitions: dict[str, Partition] = {}
         self._homes: dict[str, Partition] = {}
         self._recent: dict[str, Memory] = {}
         self._catalog: Catalog | None = None
-        self._collections: dict[str, list[tuple[str, ...]]] | None = None
-        self._live_shelves: set[str] = set()
+        self._collections: Collections | None = None
 
     def remember(self, memory: Memory) -> None:
         """Spare the next reader from parsing this version."""
@@ -52,14 +51,14 @@ class Index:
         return memory
 
     def catch_up(self) -> None:
-        changes = self._replica.changes(self._seq)
+        changes = self._replica.changes(self.seq)
         if not changes:
             return
         for change in changes:
             if is_member(change.name):
                 self._apply(change)
             self._observer(change)
-        self._seq = changes[-1].seq
+        self.seq = changes[-1].seq
 
     def catalog(self) -> Catalog:
         if self._catalog is None:
@@ -67,17 +66,9 @@ class Index:
         return self._catalog
 
     def collections(self, origin: str) -> list[tuple[str, ...]]:
-        """The collections, in order, in which an origin has a record that is not forgotten."""
-        if self._collections is None:
-            self._live_shelves = {
-                shelf
-                for partition, shelf in self._replica.shelves()
-                if shelf and is_live(partition)
-            }
-            self._collections = {}
-            for writer, *collection in sorted(map(json.loads, self._live_shelves)):
-                self._collections.setdefault(writer, []).append(tuple(collection))
-        return self._collections.get(origin, [])
+        if self._collections is None or self._collections.good_until <= time.time():
+            self._collections = Collections(self._replica.shelf_lives())
+        return self._collections.by_origin.get(origin, [])
 
     def partitions(self, names: Iterable[str]) -> list[Partition]:
         loaded = len(self._partitions)
@@ -92,6 +83,13 @@ class Index:
         if name and sidecar is None:
             self.missed_sidecars += 1
         return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
+
+    def vectors_of(self, memory: Memory, model: str, dimensions: int) -> Matrix | None:
+        """Its unit vectors, whether they were stored or a reader computed them."""
+        home = self._homes.get(memory.id)
+        if home is None or (held := home.get(memory.id)) is None or held.text != memory.text:
+            return None
+        return home.vectors(model, dimensions, self.stored_vectors).of(home.slots[memory.id])
 
     def supply(self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]) -> None:
         """Keep vectors that a reader computed, for the memories that have not changed since."""
@@ -110,7 +108,7 @@ class Index:
             for name, partition in self._partitions.items():
                 if partition.unsaved > max(_WORTH_A_SNAPSHOT, len(partition.slots) // 20):
                     self.catch_up()
-                    self._replica.save_snapshot(name, self._seq, snapshot.dump(partition))
+                    self._replica.save_snapshot(name, self.seq, snapshot.dump(partition))
 
     def _load(self, name: str) -> Partition:
         seq, body = self._replica.snapshot(name) or (0, b"")
@@ -128,14 +126,14 @@ class Index:
 
     def _place(self, memory_id: str, memory: Memory | None, partition: Partition | None) -> None:
         if (old := self._homes.pop(memory_id, None)) is not None:
-            old.remove(memory_id)
+            old.remove(memory_id, memory if partition is old else None)
         if memory is not None and partition is not None:
             partition.add(memory)
             self._homes[memory_id] = partition
 
     def _apply(self, change: Changed) -> None:
         name = change.name
-        if change.shelf not in self._live_shelves or not is_live(change.partition or SKIPPED):
+        if self._collections is not None and not self._collections.survives(change):
             self._collections = None
         if change.partition is None:
             self._recent.pop(name, None)

@@ -4,6 +4,8 @@ A slot never changes: an edit kills one slot and fills the next. So each array o
 with the new slots when it is next used, and a write costs one append.
 """
 
+import math
+import time
 import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
@@ -52,12 +54,16 @@ class Partition:
         self.slots = {memory.id: slot for slot, memory in enumerate(self.memories)}
         self.unsaved = 0
         """How much work a new snapshot would save the next process."""
+        self.withdrawals = 0
+        """How often a text was changed, hidden or removed."""
         self._alive = bytearray(b"\1" * len(self.memories))
         self._postings = postings or Postings()
         self._vectors: dict[tuple[str, int], Vectors] = {}
         self._texts: dict[str, set[str]] | None = None
         self.updated = Column(np.float64)
         self.tiebreak = Column(np.uint32)
+        self._expires = Column(np.float64)
+        self._first_expiry = math.inf
         self._label_codes = Column(np.intp)
         self._labels: dict[Labels, int] = {}
         self._under: dict[tuple[str, ...], list[tuple[int, Labels]]] = {}
@@ -78,11 +84,14 @@ class Partition:
             self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
         self.unsaved += 1
 
-    def remove(self, memory_id: str) -> None:
+    def remove(self, memory_id: str, successor: Memory | None = None) -> None:
         slot = self.slots.pop(memory_id)
+        old = self.memories[slot]
+        if not successor or (successor.text, successor.hidden_from) != (old.text, old.hidden_from):
+            self.withdrawals += 1
         self._alive[slot] = 0
         if self._texts is not None:
-            self._texts[normal_text(self.memories[slot].text)].discard(memory_id)
+            self._texts[normal_text(old.text)].discard(memory_id)
         if len(self.memories) - len(self.slots) > max(len(self.slots), _MIN_DEAD_TO_COMPACT):
             self.compact()
 
@@ -90,7 +99,8 @@ class Partition:
         if len(self.slots) == len(self.memories):
             return
         alive = np.array(self._alive, np.bool_)
-        for derived in (self._postings, self.updated, self.tiebreak, self._label_codes):
+        columns = (self.updated, self.tiebreak, self._expires, self._label_codes)
+        for derived in (self._postings, *columns):
             derived.keep(alive)
         for vectors in self._vectors.values():
             vectors.keep(alive)
@@ -98,12 +108,22 @@ class Partition:
         self.slots = {memory.id: slot for slot, memory in enumerate(self.memories)}
         self._alive = bytearray(b"\1" * len(self.memories))
 
-    def mask(self, rule: Rule | None) -> Mask:
-        """The live slots that a rule allows."""
+    def mask(self, rule: Rule | None, expired_rule: Rule | None = None) -> Mask:
+        """The live slots that a rule allows. Expired ones need `expired_rule` to allow them."""
         if new := self.memories[len(self.updated) :]:
             self._label_codes.extend([self._code(labels_of(memory)) for memory in new])
             self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
             self.updated.extend([memory.updated.timestamp() for memory in new])
+            ends = [memory.expires.timestamp() if memory.expires else math.inf for memory in new]
+            self._expires.extend(ends)
+            self._first_expiry = min(self._first_expiry, min(ends))
+        allowed = self._allowed_by(rule)
+        if self._first_expiry > (moment := time.time()):
+            return allowed
+        still = False if expired_rule is None else self._allowed_by(expired_rule)
+        return np.where(self._expires.values > moment, allowed, still)
+
+    def _allowed_by(self, rule: Rule | None) -> Mask:
         alive = np.frombuffer(bytes(self._alive), np.bool_)
         if rule is None:
             return alive

@@ -25,9 +25,16 @@ def _joined(arrays: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
 class Selection:
     """Its arrays run over the partitions' slots, end to end. Valid while the index is locked."""
 
-    def __init__(self, index: Index, partitions: Iterable[str], rule: Rule | None = None) -> None:
+    def __init__(
+        self,
+        index: Index,
+        partitions: Iterable[str],
+        rule: Rule | None = None,
+        expired_rule: Rule | None = None,
+    ) -> None:
         self._index = index
-        self._parts = [(p, p.mask(rule)) for p in index.partitions(partitions) if p.slots]
+        loaded = index.partitions(partitions)
+        self._parts = [(p, p.mask(rule, expired_rule)) for p in loaded if p.slots]
         self._starts = list(accumulate((len(mask) for _, mask in self._parts), initial=0))
         self.visible: Mask = _joined([mask for _, mask in self._parts], np.bool_)
         self._updated = _joined([p.updated.values for p, _ in self._parts], np.float64)

@@ -14,7 +14,7 @@ from solid_memory.search.keywords import Postings
 from solid_memory.search.partition import Partition
 
 _VERSION = f"1 {words.VERSION} {sys.byteorder} {' '.join(FIELDS)}".encode()
-_TIMES = ("created", "modified", "invalidated_at")
+_TIMES = ("created", "modified", "invalidated_at", "expires")
 _TUPLES = ("keywords", "categories", "collection", "hidden_from")
 
 

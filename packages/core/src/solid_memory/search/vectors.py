@@ -58,6 +58,10 @@ class Vectors:
             scores[self._slots.values] = products
         return scores
 
+    def of(self, slot: int) -> Matrix:
+        rows: Matrix = self._rows.values[self._slots.values == slot]
+        return rows
+
     def keep(self, alive: Mask) -> None:
         kept = alive[self._slots.values]
         self._rows.keep(kept)

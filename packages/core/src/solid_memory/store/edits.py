@@ -11,6 +11,7 @@ from solid_memory.model.data import Memory, Values, restore_memory
 from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
 from solid_memory.model.limits import DOCUMENT_BYTES, HOUSEKEEPING_BYTES
+from solid_memory.model.statement import Statement, statement_triples
 from solid_memory.model.syntax import TURTLE, read_triples
 from solid_memory.search.sidecar import write_sidecar
 from solid_memory.search.vectors import Matrix
@@ -34,6 +35,8 @@ class Edit(NamedTuple):
     """Its id is random, and so can't be that of an erased memory."""
     housekeeping: bool = False
     """It adds no content, as when forgetting, and so is never refused."""
+    statement: Statement | None = None
+    """The relation that a new memory states."""
 
     @property
     def text(self) -> str:
@@ -64,7 +67,8 @@ def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
     values, sidecars = _with_vectors(base, edit)
     if previous is None:
         old: Values = {"text": ""}
-        body = write_document(base, edit.id, values)
+        more = statement_triples(url, values["user"], edit.statement) if edit.statement else ()
+        body = write_document(base, edit.id, values, more)
         expect = None if edit.blind else ABSENT
         unless = None if edit.fresh else ERASED + edit.id
     else:

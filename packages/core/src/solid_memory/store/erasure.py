@@ -1,23 +1,50 @@
 """Erasing: what goes, in which order, and the marker that stays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import compress
 
 from pyoxigraph import Literal, NamedNode, Triple
 
-from solid_memory.backends.layout import ERASED, sidecar_prefix
+from solid_memory.backends.layout import ERASED, attached_prefixes
 from solid_memory.backends.protocol import Backend, Change
 from solid_memory.backends.resource import SKIPPED, Resource, content_hash
-from solid_memory.errors import DeniedError, InvalidInputError
+from solid_memory.errors import AccessError, DeniedError, InvalidInputError
 from solid_memory.model.fields import FIELDS
+from solid_memory.model.ids import is_uuid
 from solid_memory.model.syntax import TURTLE, write_relative
 from solid_memory.model.times import now
 from solid_memory.store.edits import changed_since, not_found
 
 
 def erase(backend: Backend, names: Iterable[str]) -> None:
-    if changes := [_erasure_of(name, None) for name in names]:
-        backend.commit(changes)
+    """Erase memories, and those that were derived from them."""
+    pending, done = list(names), set[str]()
+    while pending:
+        batch = dict.fromkeys(pending + _derived(backend, pending))
+        backend.commit([_erasure_of(name, None) for name in batch])
+        done.update(batch)
+        # On a pod, the commit also brought news of what others have derived meanwhile.
+        pending = [name for name in _derived(backend, batch) if name not in done]
+
+
+def erase_unchanged(backend: Backend, etags: Mapping[str, str]) -> list[str]:
+    """Erase the memories that still have these etags, and name them."""
+    made = backend.commit([_erasure_of(*each) for each in etags.items()]) if etags else []
+    erased = list(compress(etags, made))
+    erase(backend, _derived(backend, erased))
+    return erased
+
+
+def erase_orphans(backend: Backend) -> None:
+    """Erase what was derived from memories that other software has deleted."""
+    with suppress(AccessError):
+        gone = [name for name in backend.replica.lost_sources() if is_uuid(name)]
+        erase(backend, _derived(backend, [name for name in gone if backend.read(name) is None]))
+
+
+def _derived(backend: Backend, names: Iterable[str]) -> list[str]:
+    return [each for name in names for each in backend.replica.derived(name)]
 
 
 def erase_one(backend: Backend, name: str, if_match: str | None) -> None:
@@ -26,7 +53,9 @@ def erase_one(backend: Backend, name: str, if_match: str | None) -> None:
         if backend.read(name) is None:
             erase_memories(backend, [name])
             return
-    if not backend.commit([_erasure_of(name, if_match)])[0]:
+    if if_match is None:
+        erase(backend, [name])
+    elif not erase_unchanged(backend, {name: if_match}):
         raise changed_since(name)
 
 
@@ -49,7 +78,7 @@ def erase_memories(backend: Backend, names: list[str]) -> None:
 
 
 def _erasure_of(memory_id: str, etag: str | None) -> Change:
-    """Remove a memory and its sidecars, and leave a marker with only the id and the time."""
+    """Remove a memory and what is attached, and leave a marker with only the id and the time."""
     here = "x-solid-memory:/marker"
     subject, when = NamedNode(here + "#it"), FIELDS["invalidated_at"]
     body = write_relative(
@@ -60,7 +89,7 @@ def _erasure_of(memory_id: str, etag: str | None) -> Change:
         here,
     )
     marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
-    sweep = sidecar_prefix(memory_id)
+    sweep = attached_prefixes(memory_id)
     if etag is not None:
         return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
     # The marker goes first, so that whoever finds it finishes an erasure that was cut short.

@@ -1,17 +1,18 @@
 """The one path by which the store and its views read and write memories."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from solid_memory.backends.protocol import Backend
 from solid_memory.backends.replica import Changed
 from solid_memory.backends.resource import Resource
-from solid_memory.errors import PolicyError
+from solid_memory.errors import DeniedError, PolicyError
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.times import now
 from solid_memory.plugins.hookspecs import Write
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.index import Index
+from solid_memory.store.derived import follow
 from solid_memory.store.edits import Edit, Stored, change_for, check_etag, not_found
 from solid_memory.store.embedding import Embed, Embedder, Models
 from solid_memory.store.problems import TROUBLED, Problems
@@ -50,7 +51,7 @@ class Ledger:
         memory = self.index.decode(resource) if resource else None
         return Stored(memory, resource) if memory and resource else None
 
-    def save(self, edits: Sequence[Edit]) -> list[Memory | None]:
+    def save(self, edits: Sequence[Edit], *, refreshed: bool = False) -> list[Memory | None]:
         """The memories as stored, with None for each that someone else changed first."""
         if not edits:
             return []
@@ -64,6 +65,7 @@ class Ledger:
         saved = [memory if done else None for (_, memory), done in zip(prepared, made, strict=True)]
         for memory in filter(None, saved):
             self.index.remember(memory)
+        self._follow(edits, saved, refreshed)
         return saved
 
     def modify(
@@ -93,6 +95,20 @@ class Ledger:
             self.index.save()
         finally:
             self.backend.close()
+
+    def _follow(self, edits: Sequence[Edit], saved: list[Memory | None], refreshed: bool) -> None:
+        # Only adapters' records can be sources, which spares other edits a request.
+        changed = [
+            (old, new)
+            for edit, new in zip(edits, saved, strict=True)
+            if new and edit.previous and (old := edit.previous.memory).origin
+            if (old.text, old.invalidated_at) != (new.text, new.invalidated_at)
+        ]
+        if changed and not refreshed:
+            with suppress(DeniedError):
+                self.backend.refresh()
+        for old, new in changed:
+            follow(self, old, new)
 
     def _completed(self, edit: Edit) -> Edit:
         if edit.previous is not None:

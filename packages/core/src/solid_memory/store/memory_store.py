@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import sys
 import weakref
 from collections.abc import Iterable
 from datetime import datetime
@@ -21,28 +22,31 @@ from solid_memory.model.data import Memory, MemoryData, Values, clean_values, va
 from solid_memory.model.fields import IRI, STRING, TIME
 from solid_memory.model.ids import new_id
 from solid_memory.model.syntax import read_triples, write_turtle
-from solid_memory.model.times import EPOCH, now
+from solid_memory.model.times import EPOCH
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.index import Index
 from solid_memory.search.query import Query, search_memories, tests_of
 from solid_memory.search.selection import Selection
 from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
+from solid_memory.store.derived import stands
 from solid_memory.store.edits import Edit
-from solid_memory.store.erasure import erase_memories, erase_one
+from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, resolve_location, scheme_of
 from solid_memory.store.problems import Problem
 from solid_memory.store.recall import Hit, check_count, recalled
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import write_owners
-from solid_memory.store.updates import checked_changes, try_replace
+from solid_memory.store.updates import checked_changes, tombstone, try_replace
 
 if TYPE_CHECKING:
     import httpx
     from rdflib import Graph
 
     from solid_memory.store.embedding import Embed
+
+_RESTORED: Values = {"invalidated_at": None, "retracted": False}
 
 
 class MemoryStore:
@@ -127,19 +131,15 @@ class MemoryStore:
     def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
         """Hide a memory from every search and adapter, and keep it for audit."""
         moment = None if at is None else TIME.clean("at", at)
-
-        def tombstone(memory: Memory) -> Values:
-            if memory.is_forgotten and moment is None:
-                return {}
-            return {"invalidated_at": moment or now()}
-
-        return self._ledger.modify(self._name(id), tombstone, if_match, housekeeping=True)
+        return self._ledger.modify(
+            self._name(id), lambda memory: tombstone(memory, moment), if_match, housekeeping=True
+        )
 
     def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
         """Undo `forget`. Nothing else clears a tombstone."""
         return self._ledger.modify(
             self._name(id),
-            lambda memory: {"invalidated_at": None} if memory.is_forgotten else {},
+            lambda memory: _RESTORED if memory.is_forgotten else {},
             if_match,
         )
 
@@ -177,6 +177,8 @@ class MemoryStore:
             partitions = index.partitions(_partitions_for(index, query))
             memories = [memory for partition in partitions for memory in partition.live()]
         found = search_memories(memories, **query)
+        if not query.get("include_forgotten"):
+            found = [m for m in found if m.derived_from is None or stands(self._ledger, m)]
         return sorted(found, key=lambda m: (m.created or m.modified or EPOCH, m.id))
 
     def recall(
@@ -193,9 +195,9 @@ class MemoryStore:
             hits = (
                 Hit(memory, score)
                 for memory, score in selection.ranked(scores, matched)
-                if builtins.all(test(memory) for test in tests)
+                if memory.derived_from is None and builtins.all(test(memory) for test in tests)
             )
-            return builtins.list(islice(hits, limit))
+            return builtins.list(islice(hits, limit and min(limit, sys.maxsize)))
 
     def graph(self) -> Graph:
         """The triples of every memory, forgotten ones too, as a copy to query."""
@@ -226,6 +228,7 @@ class MemoryStore:
     def sync(self) -> None:
         """See other software's changes to a pod now, rather than within `max_age`."""
         self._ledger.backend.refresh(full=True)
+        erase_orphans(self._ledger.backend)
 
     def type_index_registration(self) -> TypeRegistration:
         return TypeRegistration(self.container)

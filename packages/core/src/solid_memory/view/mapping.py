@@ -1,9 +1,11 @@
 """What an adapter tells the core about its framework's records."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 from solid_memory.model.data import Memory
+from solid_memory.model.statement import Statement
 
 Value = dict[str, Any]
 """A framework's record, as JSON."""
@@ -21,6 +23,9 @@ class Draft(NamedTuple):
     """Never shown to other origins, although it has a user."""
     fields: Mapping[str, Any] | None = None
     """Other fields of `MemoryData` that the record gives, such as `created` or `generated_by`."""
+    expires: datetime | None = None
+    statement: Statement | None = None
+    """The names of the subject, predicate and object of a relation that the record states."""
 
 
 class RecordMapping(Protocol):

@@ -1,12 +1,15 @@
 """From a ranking of memories to one page of an origin's records."""
 
+import sys
 from collections.abc import Iterable
 from itertools import islice
 
 from solid_memory.errors import DocumentError
 from solid_memory.model.data import Memory
 from solid_memory.search.filters import compile_filter
-from solid_memory.store.problems import Problem, Problems
+from solid_memory.store.derived import stands
+from solid_memory.store.ledger import Ledger
+from solid_memory.store.problems import Problem
 from solid_memory.store.recall import check_count
 from solid_memory.view.mapping import RecordMapping, Value
 from solid_memory.view.values import Record, Scope
@@ -17,10 +20,10 @@ _VALUES_KEPT = 200_000
 
 
 class Pager:
-    def __init__(self, origin: str, mapping: RecordMapping, problems: Problems) -> None:
+    def __init__(self, origin: str, mapping: RecordMapping, ledger: Ledger) -> None:
         self._origin = origin
         self._mapping = mapping
-        self._problems = problems
+        self._ledger = ledger
         # What filters read. Callers never get these values, so they can't change them.
         self._kept: dict[str, tuple[Memory, str | None, Value | None]] = {}
 
@@ -38,10 +41,13 @@ class Pager:
         foreign = own if scope.foreign_where is None else compile_filter(scope.foreign_where)
 
         def passes(entry: tuple[Memory, float | None]) -> bool:
-            _, foreign_user, value = self._known(entry[0], scope)
-            return value is not None and (own if foreign_user is None else foreign)(value)
+            memory, foreign_user, value = self._known(entry[0], scope)
+            if value is None or not (own if foreign_user is None else foreign)(value):
+                return False
+            return memory.derived_from is None or stands(self._ledger, memory)
 
-        page = islice(filter(passes, ranking), offset, None if limit is None else offset + limit)
+        rest = islice(filter(passes, ranking), min(offset, sys.maxsize), None)
+        page = islice(rest, limit and min(limit, sys.maxsize))
         return [self.record(memory, scope, score) for memory, score in page]
 
     def _known(self, memory: Memory, scope: Scope) -> tuple[Memory, str | None, Value | None]:
@@ -52,7 +58,7 @@ class Pager:
         try:
             value = record.value
         except DocumentError as error:
-            self._problems.report(Problem(memory.url, f"Skipped a memory: {error}"))
+            self._ledger.problems.report(Problem(memory.url, f"Skipped a memory: {error}"))
         if len(self._kept) > _VALUES_KEPT:
             self._kept.clear()
         known = self._kept[memory.id] = (memory, record.foreign_user, value)

@@ -49,6 +49,10 @@ class Sight:
     def within(self) -> tuple[str, ...]:
         return () if self.shared else (self.origin, *self.prefix)
 
+    @property
+    def own(self) -> "Sight":
+        return Sight(self.origin, self.prefix, self.only_user, ())
+
     def partitions(self, index: Index) -> list[str]:
         if self.only_user is None:
             own = index.catalog().live_holding(self.origin, self.prefix)
@@ -73,6 +77,8 @@ def shown_for(
     labels = labels_of(memory)
     if labels.origin == origin or not is_usable(memory) or not _is_shared(labels, origin):
         return None
+    if memory.is_expired:
+        return None
     if isinstance(user, AnyUser):
         return memory.user or next(iter(owners), None)
     return user if memory.user in person(user, owners) else None
@@ -88,4 +94,5 @@ def was_forgotten(
         (who or has_lost_labels(memory) or memory.collection == collection) and normal_text(text)
         for partition in index.partitions(FORGOTTEN + name for name in (*names, UNLABELLED))
         for memory in partition.with_text(text)
+        if not memory.retracted
     )

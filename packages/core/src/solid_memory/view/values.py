@@ -57,6 +57,8 @@ class Put(NamedTuple):
     """Raise `NotFoundError` rather than create the record."""
     if_match: str | None = None
     """Raise `ConflictError` unless the record's memory still has this etag."""
+    derived_from: Memory | None = None
+    """An adapter's record that this one was drawn from, and is to go with."""
 
 
 class Delete(NamedTuple):

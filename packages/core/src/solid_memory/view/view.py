@@ -2,24 +2,35 @@
 
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solid_memory.errors import InvalidInputError
-from solid_memory.model.data import Memory, origin_name
+from solid_memory.backends.layout import ANNEXES, memory_of
+from solid_memory.backends.resource import FORGOTTEN, user_partition
+from solid_memory.errors import InvalidInputError, NotFoundError
+from solid_memory.model.data import Memory, Values, origin_name
 from solid_memory.model.fields import LABEL, STRING
 from solid_memory.plugins.registry import get_plugins
+from solid_memory.progress import Progress
+from solid_memory.search.filters import compile_filter
 from solid_memory.search.index import Index
 from solid_memory.search.selection import Selection
 from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.store.annexes import Annexes
+from solid_memory.store.derived import stands
 from solid_memory.store.embedding import own_model
 from solid_memory.store.erasure import erase
+from solid_memory.store.expiry import renew, sweep
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.recall import embedded_selection, recalled
+from solid_memory.store.updates import tombstone
 from solid_memory.view.lookup import Lookup
 from solid_memory.view.mapping import RecordMapping, Value
+from solid_memory.view.moving import Moved, Mover
 from solid_memory.view.paging import Pager, Ranking
 from solid_memory.view.sharing import Sight, person
 from solid_memory.view.values import AnyUser, Collection, Delete, Put, Record, Scope, literal_user
@@ -37,20 +48,31 @@ class View:
         *,
         share: bool = True,
         mapping: RecordMapping | None = None,
+        shows_expired: bool = False,
     ) -> None:
-        """`share=False` neither shows foreign memories nor lets other origins see new records."""
+        """`share=False` neither shows foreign memories nor lets other origins see new records.
+
+        `shows_expired` is for a framework that hides its own expired records itself.
+        """
         if "/" in LABEL.clean("framework", framework):
             raise InvalidInputError("a framework's name must not hold a slash")
         self.store = store
         self.origin = origin_name(framework, LABEL.clean("app", app))
         self._share = share
+        self._shows_expired = shows_expired
         self._mapping: RecordMapping = mapping or get_plugins().find("mappings", framework)
         self._ledger = store._ledger
         self._lookup = Lookup(self._ledger, self.origin, share=share)
         self._writer = Writer(
-            self._ledger, self._lookup, self._mapping, framework, app, share=share
+            self._ledger,
+            self._lookup,
+            self._mapping,
+            framework,
+            app,
+            share=share,
+            shows_expired=shows_expired,
         )
-        self._pager = Pager(self.origin, self._mapping, self._ledger.problems)
+        self._pager = Pager(self.origin, self._mapping, self._ledger)
 
     def get(
         self, collection: Collection, key: str, user: str | AnyUser | None = None
@@ -59,9 +81,11 @@ class View:
         backend = self._ledger.backend
         backend.refresh()
         found = self._lookup.find(collection, key, user, backend.read)
-        if found.live is None:
+        if found.live is None or not stands(self._ledger, memory := found.live.memory):
             return None
-        return Record(self._mapping, found.live.memory, collection, found.foreign_user)
+        if memory.is_expired and not self._shows_expired:
+            return None
+        return Record(self._mapping, memory, collection, found.foreign_user)
 
     def put(
         self,
@@ -85,13 +109,81 @@ class View:
         """
         return self._writer.write(operations)
 
-    def reset(self, collection: Collection = ()) -> None:
-        """Erase the own records in and under a collection, forgotten ones too."""
-        sight = Sight(self.origin, collection, None, ())
+    def move_in(
+        self,
+        puts: Iterable[Put],
+        *,
+        total: int | None = None,
+        embed: Callable[[builtins.list[Put]], builtins.list[Put]] | None = None,
+        progress: Progress = True,
+    ) -> Moved:
+        """Take over another store's records. `embed` adds vectors to those that will be written.
+
+        Nothing is overwritten that has changed here since, and nothing erased or forgotten returns.
+        """
+        return Mover(self._ledger, self._lookup, self._writer, embed).run(puts, total, progress)
+
+    def forget(self, record: Record, *, retract: bool = False) -> None:
+        """Forget a memory for everyone. If it is only retracted, it may be learned again."""
+
+        def changes(memory: Memory) -> Values:
+            if retract:
+                return {} if memory.is_forgotten else tombstone(memory) | {"retracted": True}
+            return tombstone(memory)
+
+        with suppress(NotFoundError):
+            self._ledger.modify(record.memory.id, changes, None, housekeeping=True)
+
+    def renew(self, records: Iterable[tuple[Record, datetime]]) -> None:
+        """Put off the expiry of own records. That does not count as a change of them."""
+        renew(self._ledger, [(r.memory, end) for r, end in records if not r.is_foreign])
+
+    def sweep(self) -> int:
+        """Erase the own records that have expired, and count them."""
+        return sweep(self._ledger, self.origin)
+
+    def reset(
+        self,
+        collection: Collection = (),
+        *,
+        user: str | None = None,
+        where: Mapping[str, object] | None = None,
+    ) -> None:
+        """Erase the own records in and under a collection, forgotten ones too, or some of them."""
+        sight, passes = Sight(self.origin, collection, user, ()), compile_filter(where or {})
         with self._ledger.searching() as index:
-            names = sorted(index.catalog().holding(self.origin, collection))
-            ids = [memory.id for memory, _ in Selection(index, names, sight).newest()]
+            names = index.catalog().holding(self.origin, collection)
+            if user is not None:
+                names = names & {user_partition(user), FORGOTTEN + user_partition(user)}
+            ids = [
+                memory.id
+                for memory, _ in Selection(index, sorted(names), sight, sight).newest()
+                if not where or passes(Record(self._mapping, memory, collection).value)
+            ]
         erase(self._ledger.backend, ids)
+
+    def is_source(self, record: Record) -> bool:
+        """Whether any record was derived from this one."""
+        return bool(self._ledger.backend.replica.derived(record.memory.id))
+
+    def annexes(self, kind: str) -> Annexes:
+        """What this origin keeps about memories, beside them."""
+        return Annexes(self._ledger.backend, self.origin, kind)
+
+    def changes(self, since: int | None = None) -> tuple[int, set[str]]:
+        """The change counter, and the ids of the memories whose annexes changed after `since`."""
+        backend = self._ledger.backend
+        backend.refresh()
+        changed = [] if since is None else backend.replica.changes(since)
+        ids = {memory_of(each.name) for each in changed if each.name.startswith(ANNEXES)}
+        head = changed[-1].seq if changed else backend.replica.head() if since is None else since
+        return head, {each for each in ids if each}
+
+    def withdrawals(self, scope: Scope) -> int:
+        """Grows whenever a text that the scope may have shown is changed, hidden or removed."""
+        with self._ledger.searching() as index:
+            names = self._sight(scope).partitions(index)
+            return sum(partition.withdrawals for partition in index.partitions(names))
 
     def collections(self) -> builtins.list[Collection]:
         """The collections that hold an own record, in order."""
@@ -176,15 +268,25 @@ class View:
             )
             return self._pager.page(ranking, scope, limit, offset)
 
+    def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
+        """The unit vectors by which `nearest` ranked a record. Empty if it has changed since."""
+        with self._ledger.searching(refresh=False) as index:
+            found = index.vectors_of(record.memory, own_model(self.origin, model), dimensions)
+        return as_matrix(()) if found is None else found
+
     def identify_model(self, embed_one: Callable[[str], ArrayLike]) -> str:
         """A name for an embedder that has none, from its vector for a probe text."""
         return self._ledger.models.identify(embed_one)
 
-    def _select(self, index: Index, scope: Scope) -> Selection:
+    def _sight(self, scope: Scope) -> Sight:
         user = literal_user(scope.user)
         shared = person(user, self._ledger.owners) if self._share else ()
-        sight = Sight(self.origin, scope.collection, user if scope.only_user else None, shared)
-        return Selection(index, sight.partitions(index), sight)
+        return Sight(self.origin, scope.collection, user if scope.only_user else None, shared)
+
+    def _select(self, index: Index, scope: Scope) -> Selection:
+        sight = self._sight(scope)
+        expired = sight.own if self._shows_expired else None
+        return Selection(index, sight.partitions(index), sight, expired)
 
 
 def _unscored(ranking: Ranking) -> Iterator[tuple[Memory, None]]:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from solid_memory.errors import InvalidInputError, NotFoundError
 from solid_memory.model.data import Memory, Values, clean_values, origin_name
-from solid_memory.model.fields import STRING
+from solid_memory.model.fields import FIELDS, STRING
 from solid_memory.model.jsontext import to_json
+from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
 from solid_memory.search.index import Index
 from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.store.derived import derivation, settle
 from solid_memory.store.edits import Edit, Stored, check_etag
 from solid_memory.store.embedding import own_model
 from solid_memory.store.erasure import erase
@@ -38,7 +40,9 @@ class Writer:
         app: str,
         *,
         share: bool,
+        shows_expired: bool,
     ) -> None:
+        self._shows_expired = shows_expired
         self._ledger = ledger
         self._lookup = lookup
         self._mapping = mapping
@@ -53,14 +57,14 @@ class Writer:
 
         def attempt() -> bool | None:
             steps, erasures = self._plan(pending)
-            saved = self._ledger.save([step.edit for step in steps])
+            saved = self._ledger.save([step.edit for step in steps], refreshed=True)
             erase(self._ledger.backend, erasures)
             pending.clear()
             for (op, _, final), memory in zip(steps, saved, strict=True):
                 if memory is None or not final:
                     pending.append(op)
                 elif not memory.is_forgotten and self._origin not in memory.hidden_from:
-                    results[op.collection, op.key] = memory
+                    results[op.collection, op.key] = settle(self._ledger, memory)
             return None if pending else True
 
         if pending:
@@ -87,17 +91,23 @@ class Writer:
         live, retired = found.live, found.retired
         if found.erased:
             raise NotFoundError(f"the memory {put.key} was erased, so it can't be written again")
-        if live is None and put.existing_only:
+        lapsed = live is not None and live.memory.is_expired and not self._shows_expired
+        if (live is None or lapsed) and put.existing_only:
             raise NotFoundError("there is no record under that key")
         check_etag(live.memory.id if live else found.next_id, live, put.if_match)
         if live and found.foreign_user:
             return self._put_foreign(index, put, live, found.foreign_user)
-        values, vectors = self._values(put), self._vectors(put)
+        (values, statement), vectors = self.values(put), self._vectors(put)
         text = values["text"]
         changed = live is None or (live.memory.text, live.memory.user) != (text, values["user"])
         hidden = changed and self._was_forgotten(index, text, values["user"], put.collection)
         if live:
-            values["created"] = live.memory.created or values.get("created")
+            if statement:
+                raise InvalidInputError("a statement can't be overwritten; give it a new key")
+            if lapsed:
+                values |= {"created": values.get("created") or now(), "hidden_from": ()}
+            else:
+                values["created"] = live.memory.created or values.get("created")
             values["modified"] = values.get("modified") or now()
             if hidden:
                 values["invalidated_at"] = now()
@@ -110,7 +120,7 @@ class Writer:
                 retired.memory.id, {"key": retired.memory.id}, retired, housekeeping=True
             )
             return [_Step(put, release, final=False)]
-        return [_Step(put, Edit(found.next_id, values, None, vectors))]
+        return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
 
     def _put_foreign(self, index: Index, put: Put, live: Stored, user: str) -> list[_Step]:
         text = STRING.clean("text", self._mapping.edited_text(put.value, live.memory))
@@ -131,15 +141,21 @@ class Writer:
         who = person(user, self._ledger.owners)
         return was_forgotten(index, text, who, self._origin, collection)
 
-    def _values(self, put: Put) -> Values:
+    def values(self, put: Put) -> tuple[Values, Statement | None]:
+        """The fields that a put sets on an own record, and the relation that it states."""
+        source = put.derived_from
+        if source and not (source.origin and source.url.startswith(self._ledger.backend.base)):
+            raise InvalidInputError("derived_from must be an adapter's record in this store")
         if not isinstance(put.value, dict):
             raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
         draft = self._mapping.to_draft(put.value)
         given = {**(draft.fields or {}), "text": draft.text, "user": literal_user(put.user)}
         if kept := given.keys() & {"invalidated_at", "embedding_ref"}:
             raise InvalidInputError(f"a mapping can't set {kept.pop()}")
-        return {
+        values = {
             **clean_values(given),
+            **derivation(source),
+            "expires": FIELDS["expires"].clean(draft.expires),
             "key": STRING.clean("key", put.key),
             **self._labels,
             "collection": put.collection,
@@ -147,6 +163,7 @@ class Writer:
             "private": bool(draft.private) or not self._share,
             "rendered": bool(draft.rendered),
         }
+        return values, draft.statement
 
     def _vectors(self, put: Put) -> dict[str, Matrix] | None:
         if put.vectors is None:

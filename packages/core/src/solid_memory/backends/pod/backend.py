@@ -143,7 +143,7 @@ class PodBackend:
             return False
         written.update({resource.name: resource for resource in change.attach})
         written[change.name] = change.resource
-        swept = self.replica.names(change.sweep) if change.sweep else ()
+        swept = self.replica.names(*change.sweep)
         try:
             for resource in change.then:
                 documents.put(resource)

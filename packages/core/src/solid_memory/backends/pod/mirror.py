@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from solid_memory.backends.layout import (
+    ATTACHED,
     ERASED,
     MIRRORED,
-    VECTORS,
     WRITE_ONCE,
+    attached_prefixes,
     is_member,
     memory_of,
     sidecar_name,
-    sidecar_prefix,
 )
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.parallel import in_parallel
@@ -27,8 +27,8 @@ _ORPHAN_SECONDS = 3600
 
 
 def drop_memory(replica: Replica, name: str) -> list[str]:
-    """Remove a resource and any sidecars of its own, and name those that were there."""
-    names = ([name] if replica.has(name) else []) + replica.names(sidecar_prefix(name))
+    """Remove a resource and what is attached to it, and name those that were there."""
+    names = ([name] if replica.has(name) else []) + replica.names(*attached_prefixes(name))
     for each in names:
         replica.remove(each)
     return names
@@ -49,7 +49,7 @@ class Mirror:
             for name, member in list_members(self._container, folder).items()
         }
         orphans = {
-            name for name in members if name.startswith(VECTORS) and memory_of(name) not in members
+            name for name in members if name.startswith(ATTACHED) and memory_of(name) not in members
         }
         listed = {name: member.stamp for name, member in members.items() if name not in orphans}
         changed = {

@@ -1,0 +1,189 @@
+"""`SolidMemory`: mem0's `Memory` with a graph, and without its hazards."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, Self
+
+from mem0 import AsyncMemory, Memory
+from mem0.configs.base import MemoryConfig
+from mem0.exceptions import LLMError
+
+from solid_memory import InvalidInputError, MemoryStore, Record
+from solid_memory_mem0.config import PROVIDER
+from solid_memory_mem0.filters import Filter, session_ids
+from solid_memory_mem0.graph import SolidGraphStore
+from solid_memory_mem0.history import History
+from solid_memory_mem0.mapping import SESSION_FIELDS
+from solid_memory_mem0.registration import register, unsupported
+from solid_memory_mem0.vector_store import SolidVectorStore
+
+Reply = dict[str, Any]
+_log = logging.getLogger("solid_memory")
+
+
+class _Solid:
+    """What both classes do around mem0's own methods. It all blocks."""
+
+    config: Any
+    db: Any
+    embedding_model: Any
+    vector_store: SolidVectorStore
+
+    def __init__(
+        self,
+        config: MemoryConfig | None = None,
+        graph_store: Mapping[str, Any] | bool | None = None,
+    ) -> None:
+        """`graph_store=False` turns the graph off."""
+        register()
+        config = config or MemoryConfig(vector_store={"provider": PROVIDER})
+        if config.vector_store.provider != PROVIDER:
+            raise InvalidInputError(
+                f'the vector store must be "{PROVIDER}", not "{config.vector_store.provider}"; '
+                "migrate() moves its memories in"
+            )
+        super().__init__(config)  # type: ignore[call-arg]
+        try:
+            self.db = History(self.vector_store, self.db)
+        except AttributeError as error:
+            raise unsupported() from error
+        embedder = self.embedding_model
+        self.vector_store.embed = lambda texts: embedder.embed_batch(texts, "add")
+        self.store: MemoryStore = self.vector_store.store
+        settings = graph_store if isinstance(graph_store, Mapping) else {}
+        self.graph = None if graph_store is False else SolidGraphStore(self, **settings)
+        # As in mem0 1, a graph that was asked for also reads what is added with infer=False.
+        self._always_extracts = graph_store not in (None, False)
+
+    @classmethod
+    def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
+        """mem0's config, in which the vector store is "solid" unless given, and `graph_store`."""
+        register()
+        given = dict(config_dict)
+        graph_store = given.pop("graph_store", None)
+        if isinstance(vector_store := given.get("vector_store", {}), Mapping):
+            given["vector_store"] = {"provider": PROVIDER, **vector_store}
+        return cls(MemoryConfig(**given), graph_store)
+
+    def close(self) -> None:
+        """Close the memory store too, unless it was handed in already open."""
+        super().close()  # type: ignore[misc]
+        if self.store is not self.config.vector_store.config.location:
+            self.store.close()
+
+    def _process_metadata_filters(self, metadata_filters: Filter) -> Reply:
+        # mem0 merges a group's conditions into the top level, where one user_id replaces another.
+        return {"$and": [deepcopy(dict(metadata_filters))]}
+
+    def _added(self, reply: Reply, options: Mapping[str, Any]) -> Reply:
+        rows = self.vector_store
+        withheld = set(rows.withheld.copy())
+        reply["results"] = [each for each in reply["results"] if each["id"] not in withheld]
+        if self.graph:
+            extracts = options.get("infer", True) or self._always_extracts
+            records = [rows.record(each["id"]) for each in reply["results"] if extracts]
+            reply["relations"] = self._relate([each for each in records if each], options)
+        return reply
+
+    def _relate(self, records: list[Record], ids: Filter) -> Reply:
+        """The memories are stored by now, so to raise would invite a second copy of them."""
+        assert self.graph is not None
+        try:
+            return self.graph.add_facts([(r.memory.text, r.memory) for r in records], ids)
+        except LLMError as error:
+            _log.warning("The memories were stored, but not their relations: %s", error)
+            return {"deleted_entities": [], "added_entities": [], "error": str(error)}
+
+    def _related(self, memory_id: str) -> Record | None:
+        """The memory, if an update of its text will erase any relations."""
+        record = self.vector_store.record(memory_id) if self.graph else None
+        return record if record and self.vector_store.view.is_source(record) else None
+
+    def _updated(self, before: Record | None) -> None:
+        after = before and self.vector_store.record(before.key)
+        if before and after and after.memory.text != before.memory.text:
+            self._relate([after], after.value)
+
+    def _with_relations(self, reply: Reply, query: str | None, options: Mapping[str, Any]) -> Reply:
+        if self.graph:
+            filters, limit = options["filters"], options.get("top_k", 20)
+            ids = {k: str(filters[k]).strip() for k in SESSION_FIELDS if k in filters}
+            if query is None:
+                reply["relations"] = self.graph.get_all(ids, limit)
+            else:
+                reply["relations"] = self.graph.search(query, ids, limit)
+        return reply
+
+    def _delete_all(self, *given: str | None) -> Reply:
+        ids = session_ids(dict(zip(SESSION_FIELDS, given, strict=True)), wildcards=True)
+        self.db.deleted(self.vector_store.delete_matching(ids))
+        self.db.forget_messages(ids)
+        (self.graph or SolidGraphStore(self)).delete_all(ids)
+        return {"message": "Memories deleted successfully!"}
+
+    def _reset(self) -> None:
+        # Not mem0's, which drops the history of every app that shares the file.
+        self.db.deleted([row.id for row in self.vector_store.list()[0]])
+        self.vector_store.reset()
+        self.db.forget_messages({})
+        (self.graph or SolidGraphStore(self)).reset()
+
+
+class SolidMemory(_Solid, Memory):  # type: ignore[misc]
+    """Takes `Memory`'s arguments. `add`, `search` and `get_all` also give `"relations"`."""
+
+    def add(self, messages: Any, **options: Any) -> Reply:
+        session_ids(options)
+        return self._added(super().add(messages, **options), options)
+
+    def search(self, query: str, **options: Any) -> Reply:
+        return self._with_relations(super().search(query, **options), query, options)
+
+    def get_all(self, **options: Any) -> Reply:
+        return self._with_relations(super().get_all(**options), None, options)
+
+    def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
+        before = self._related(memory_id)
+        reply: Reply = super().update(memory_id, *args, **options)
+        self._updated(before)
+        return reply
+
+    def delete_all(
+        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
+    ) -> Reply:
+        return self._delete_all(user_id, agent_id, run_id)
+
+    def reset(self) -> None:
+        self._reset()
+
+
+class AsyncSolidMemory(_Solid, AsyncMemory):  # type: ignore[misc]
+    """`SolidMemory` for `AsyncMemory`."""
+
+    async def add(self, messages: Any, **options: Any) -> Reply:
+        session_ids(options)
+        return await asyncio.to_thread(self._added, await super().add(messages, **options), options)
+
+    async def search(self, query: str, **options: Any) -> Reply:
+        reply = await super().search(query, **options)
+        return await asyncio.to_thread(self._with_relations, reply, query, options)
+
+    async def get_all(self, **options: Any) -> Reply:
+        reply = await super().get_all(**options)
+        return await asyncio.to_thread(self._with_relations, reply, None, options)
+
+    async def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
+        before = await asyncio.to_thread(self._related, memory_id)
+        reply: Reply = await super().update(memory_id, *args, **options)
+        await asyncio.to_thread(self._updated, before)
+        return reply
+
+    async def delete_all(
+        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
+    ) -> Reply:
+        return await asyncio.to_thread(self._delete_all, user_id, agent_id, run_id)
+
+    async def reset(self) -> None:
+        await asyncio.to_thread(self._reset)
