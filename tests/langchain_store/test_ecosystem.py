@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from solid_memory import InvalidInputError
 from solid_memory_langchain import SolidStore, memory_tools
 from tests.support.chat import ScriptedChat
+from tests.support.doubles import WordEmbedder
 
 ALICE = ("memories", "alice")
 HELLO = {"messages": [{"role": "user", "content": "Where do I live?"}]}
@@ -155,3 +156,19 @@ def test_the_tools_take_their_user_from_the_app_and_never_the_model(quick):
     for config in ({}, {"configurable": {"user_id": "*"}}):
         with pytest.raises(InvalidInputError, match="need one user"):
             remember.invoke({"text": "x"}, config)
+
+
+@pytest.mark.parametrize("namespace", [("notes",), ("{user_id}",), ("{org}", "{user}"), "{user}"])
+def test_the_tools_refuse_a_namespace_that_users_would_share(quick, namespace):
+    with pytest.raises(InvalidInputError, match="namespace"):
+        memory_tools(SolidStore(quick), namespace=namespace)
+
+
+def test_the_tools_work_with_an_embedder_that_is_only_async(quick):
+    async def embed(texts):
+        return WordEmbedder()(texts)
+
+    remember, recall, _ = memory_tools(SolidStore(quick, index={"embed": embed}), user="José")
+    asyncio.run(remember.ainvoke({"text": "Takes tea"}))
+    assert "Takes tea" in recall.invoke({"query": "tea"})
+    assert quick.all()[0].collection == ("memories", "José")

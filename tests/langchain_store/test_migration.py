@@ -1,9 +1,11 @@
+import asyncio
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
 import pytest
 from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
-from langgraph.store.sqlite import SqliteStore
+from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
 from solid_memory import InvalidInputError, Moved
 from solid_memory_langchain import SolidStore, migrate
@@ -75,3 +77,34 @@ def test_a_value_that_cannot_be_stored_is_named_and_the_rest_are_moved(store):
     with pytest.raises(InvalidInputError, match=r"1 of 2 records.*'odd'.*JSON"):
         migrate(source, SolidStore(store))
     assert [memory.key for memory in store.all()] == ["fine"]
+
+
+def test_what_is_written_or_erased_during_the_move_is_not_undone(store):
+    source, app = InMemoryStore(), SolidStore(store)
+    for key in ("written", "erased", "moved"):
+        source.put(ALICE, key, {"text": "old"})
+
+    def embed(texts):
+        if not store.all():
+            app.batch([PutOp(ALICE, key, {"text": "new"}) for key in ("written", "erased")])
+            app.delete(ALICE, "erased")
+        return WordEmbedder()(texts)
+
+    moved = migrate(source, SolidStore(store, index={"embed": embed}))
+    assert moved == Moved(3, copied=1, newer_here=1, withheld=1)
+    assert {memory.key: memory.text for memory in store.all()} == {"written": "new", "moved": "old"}
+
+
+@pytest.mark.parametrize("kind", [SqliteStore, AsyncSqliteStore, SolidStore])
+async def test_lifetimes_are_kept(kind, quick):
+    async with AsyncExitStack() as stack:
+        if kind is AsyncSqliteStore:
+            source = await stack.enter_async_context(kind.from_conn_string(":memory:"))
+        else:
+            source = stack.enter_context(getattr(kind, "from_conn_string", kind)(":memory:"))
+        for key, ttl in (("expired", 0), ("brief", 5), ("lasting", None)):
+            await asyncio.to_thread(source.put, ALICE, key, {"text": key}, ttl=ttl)
+        await asyncio.to_thread(migrate, source, SolidStore(quick, ttl={"default_ttl": 99}))
+    ends = {memory.key: memory.expires for memory in quick.all()}
+    assert 4 * 60 < (ends.pop("brief") - datetime.now(UTC)).total_seconds() <= 5 * 60
+    assert ends == {"lasting": None}

@@ -214,15 +214,15 @@ def test_misuse_is_a_clear_error(quick):
     assert quick.all() == []
 
 
-@given(st.text(min_size=1) | st.from_regex(r"[a.~%2E5\x00]{1,6}", fullmatch=True))
+@given(st.text(min_size=1) | st.from_regex(r"[.~27E0\x00]{1,6}", fullmatch=True))
 def test_any_user_id_has_a_label_that_leads_back_to_it(user):
     InMemoryStore().put(("memories", to_label(user)), "k", {})
     assert from_label(to_label(user)) == user
 
 
 @pytest.mark.parametrize("label", ["alice", "a~b", "100%", "a~2eb", "~FF", "Zoë B", "auth0|1"])
-def test_a_label_that_the_helper_would_not_give_is_its_own_user(label):
-    assert from_label(label) == label
+def test_an_id_that_is_fit_for_a_label_stays_as_it_is(label):
+    assert from_label(label) == to_label(label) == label
 
 
 def test_a_label_shares_with_the_user_that_it_stands_for(store):
@@ -260,3 +260,25 @@ def test_an_edited_item_is_embedded_by_the_fields_that_its_put_named(store):
     ours.put(ALICE, "k", {"text": "tea", "title": "drinks"}, index=["title"])
     store.update(store.all()[0].id, text="wine")
     assert ours.search(ALICE, query="drinks")[0].score == pytest.approx(1)
+
+
+def test_an_app_can_share_and_be_shown_nothing(quick):
+    foreign, ours = quick.create("tea", user="alice"), SolidStore(quick, foreign=False)
+    ours.put(ALICE, "k", {"text": "wine"})
+    assert (keys(ours.search(ALICE)), ours.get(ALICE, foreign.id)) == (["k"], None)
+    assert len(SolidStore(quick, app="other").search(ALICE)) == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ttl": {"default_ttl_minutes": 1}},
+        {"ttl": 5},
+        {"index": len},
+        {"path": "x"},
+        {"index": {"embed": len, "fields": "text"}},
+    ],
+)
+def test_a_mistyped_setting_is_refused(options):
+    with pytest.raises(InvalidInputError, match=next(iter(options))):
+        SolidStore(":memory:", **options)

@@ -126,3 +126,11 @@ def test_the_async_class_has_the_database_stores_coroutines(store):
 def test_a_ttl_that_is_no_time_is_refused(quick, ttl):
     with pytest.raises(InvalidInputError, match="ttl must be"):
         SolidStore(quick).put(ALICE, "k", {}, ttl=ttl)
+
+
+def test_an_expired_key_is_no_way_back_for_a_forgotten_text(store):
+    ours = SolidStore(store)
+    ours.put(ALICE, "k", {"text": "Has asthma"}, ttl=0)
+    store.forget(store.create("Has asthma", user="alice").id)
+    ours.put(ALICE, "k", {"text": "Has asthma"})
+    assert ours.search(ALICE) == store.search() == []

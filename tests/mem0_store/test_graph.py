@@ -226,3 +226,49 @@ def test_the_async_twin(store, llm):
 
     asyncio.run(scenario())
     assert store.all() == []
+
+
+def test_no_update_or_delete_all_brings_a_forgotten_relation_back(store, mem0, llm):
+    [added] = llm.learn(mem0, OSLO)["results"]
+    store.forget(store.search(text="alice lives")[0].id)
+    mem0.update(added["id"], OSLO + "!")
+    assert targets(mem0) == []
+    store.forget(store.search(text="|")[0].id)
+    mem0.delete_all(**ALICE)
+    llm.learn(mem0, OSLO + "!!")
+    assert targets(mem0) == []
+
+
+def test_another_apps_update_does_not_take_the_relations_over(quick, llm):
+    llm.learn(keyless_mem0(location=quick), OSLO)
+    other = keyless_mem0(location=quick, app="other")
+    other.llm = llm
+    other.update(quick.search(text="|")[0].id, LISBON)
+    assert [memory.text for memory in quick.all()] == [LISBON]
+
+
+def test_an_agents_own_facts_neither_read_nor_retract_its_users(quick, llm):
+    mem0 = keyless_mem0(location=quick)
+    llm.learn(mem0, OSLO, user_id="alice", agent_id="z")
+    llm.learn(mem0, LISBON, agent_id="z")
+    assert ("oslo" in llm.prompts[-1], targets(mem0)) == (False, ["oslo"])
+
+
+def test_a_runs_end_leaves_the_same_relation_of_the_user(quick, llm):
+    mem0 = keyless_mem0(location=quick)
+    mem0.llm = llm
+    for filters in ({**ALICE, "run_id": "r"}, ALICE):
+        mem0.graph.add(CAT, filters)
+    mem0.delete_all(run_id="r")
+    assert targets(mem0) == ["tom_cat"]
+
+
+@pytest.mark.parametrize(
+    "more", [{"AND": [{"user_id": "bob"}]}, {"NOT": [ALICE]}, {"org": 2}, {"org": {"gt": 1}}]
+)
+def test_a_relation_passes_a_filter_only_if_its_memory_does(quick, llm, more):
+    mem0, filters = keyless_mem0(location=quick), {"agent_id": "z", **more}
+    llm.learn(mem0, "I|has|asthma", user_id="alice", agent_id="z", metadata={"org": 1})
+    llm.learn(mem0, "I|has|a cat", user_id="bob", agent_id="z", metadata={"org": 2})
+    assert targets(mem0, filters) == ["a_cat"]
+    assert [each["source"] for each in mem0.search("has", filters=filters)["relations"]] == ["bob"]

@@ -1,7 +1,10 @@
 """The hazards of mem0's own `Memory`, which `SolidMemory` closes."""
 
+from datetime import date
+
 import pytest
 from mem0 import Memory
+from mem0.exceptions import VectorStoreError
 
 from examples.minilm import keyless_config, keyless_mem0
 from solid_memory import InvalidInputError
@@ -135,3 +138,43 @@ def test_the_provider_is_solid_unless_another_is_named():
     assert SolidMemory.from_config(config).store.location == ":memory:"
     with pytest.raises(InvalidInputError, match="migrate"):
         SolidMemory.from_config({**config, "vector_store": {"provider": "qdrant"}})
+
+
+@pytest.mark.parametrize("kind", [Memory, SolidMemory])
+def test_an_update_of_the_metadata_keeps_an_edit_that_raced_it(store, elsewhere, kind):
+    mem0 = keyless_mem0(kind, location=store)
+    id, embed = add(mem0, "Lives in Oslo"), mem0.embedding_model.embed
+
+    def slow(text, *rest):
+        elsewhere.update(elsewhere.all()[0].id, text="Lives in Rome")
+        return embed(text, *rest)
+
+    mem0.embedding_model.embed = slow
+    mem0.update(id, metadata={"sure": True})
+    assert (mem0.get(id)["memory"], mem0.get(id)["metadata"]) == ("Lives in Rome", {"sure": True})
+    assert store.all()[0].embedding_ref is None
+
+
+def test_plain_mem0s_history_carries_on_and_a_reset_spares_other_apps(quick, home):
+    with with_history(Memory, home / "h.db", location=quick) as plain:
+        plain.update(id := add(plain, "one"), "two")
+        plain.db.save_messages([{"role": "user", "content": "hi"}], "user_id=bob")
+        with with_history(SolidMemory, home / "h.db", location=quick) as mem0:
+            mem0.update(id, "three")
+            assert [each["new_memory"] for each in mem0.history(id)] == ["one", "two", "three"]
+            mem0.reset()
+        assert len(plain.db.get_last_messages("user_id=bob")) == 1
+
+
+def test_metadata_becomes_json_or_an_error_that_says_why(quick):
+    mem0, llm = keyless_mem0(location=quick), ScriptedLlm()
+    [added] = llm.learn(mem0, "a", metadata={"on": date(2027, 1, 2), "s": {1}}, **ALICE)["results"]
+    assert mem0.get(added["id"])["metadata"] == {"on": "2027-01-02", "s": [1]}
+    with pytest.raises(VectorStoreError, match="stored as JSON"):
+        llm.learn(mem0, "b", metadata={"odd": object()}, **ALICE)
+
+
+@pytest.mark.parametrize("config", [{"location": "mine"}, {"vector_store": {"location": "mine"}}])
+def test_a_misplaced_location_does_not_open_the_default_store(config):
+    with pytest.raises(InvalidInputError, match="settings go in"):
+        SolidMemory.from_config(config)

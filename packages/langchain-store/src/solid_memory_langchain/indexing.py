@@ -1,7 +1,8 @@
 """The `index` setting: which texts of a value are embedded, and by which model."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, cast
 
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
@@ -18,6 +19,8 @@ class Indexer:
     """Runs in any thread. With a `loop`, an embedder that is only async is run on that loop."""
 
     def __init__(self, config: IndexConfig, view: View) -> None:
+        if not isinstance(config, Mapping) or isinstance(config.get("fields"), str):
+            raise InvalidInputError('index takes a dict, such as {"embed": f, "fields": ["text"]}')
         embed = config.get("embed")
         self._embeddings = ensure_embeddings(embed)
         self._async_only = isinstance(self._embeddings, EmbeddingsLambda) and not hasattr(
@@ -73,6 +76,11 @@ class Indexer:
         if self._async_only and loop is not None:
             call = self._embeddings.aembed_documents(texts)
             vectors = asyncio.run_coroutine_threadsafe(call, loop).result()
+        elif self._async_only:
+            # In a thread, as this one may be running a loop.
+            with ThreadPoolExecutor(1) as thread:
+                call = self._embeddings.aembed_documents(texts)
+                vectors = thread.submit(asyncio.run, call).result()
         else:
             vectors = self._embeddings.embed_documents(texts)
         if len(vectors) != len(texts):

@@ -1,8 +1,8 @@
 """Which user a namespace is about, and which namespaces a listing asks for."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from urllib.parse import quote, unquote
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
@@ -14,20 +14,21 @@ Shared = Iterable[Sequence[str]] | UserOf | bool
 
 USER = "{user}"
 _DEFAULT = (("memories", USER), (USER, "memories"))
+# With "~" rather than "%", which deepagents refuses in a namespace.
+_ESCAPE = re.compile("~(2E|00|7E)")
+_UNFIT = re.compile("[.\0]|~(?=2E|00|7E)")
 
 
 def to_label(user: str) -> str:
     """A namespace label for any user id, such as an email address. `from_label` reverses it."""
     if not isinstance(user, str) or not user:
         raise InvalidInputError("a user id must be a string, and not empty")
-    # Not "%", which deepagents refuses in a namespace.
-    quoted = quote(user, safe="@+:", errors="surrogatepass")
-    return quoted.replace("~", "%7E").replace(".", "%2E").replace("%", "~")
+    return _UNFIT.sub(lambda found: f"~{ord(found[0]):02X}", user)
 
 
 def from_label(label: str) -> str:
     """The user id that a label stands for. One that `to_label` would not give stands for itself."""
-    user = unquote(label.replace("~", "%"))
+    user = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), label)
     return user if user and to_label(user) == label else label
 
 

@@ -8,7 +8,8 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Any, Self
+from functools import partial
+from typing import Any, Literal, Self, TypeVar
 
 from langgraph.store.base import (
     BaseStore,
@@ -31,6 +32,7 @@ from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
 from solid_memory_langchain.namespaces import Namespace, Shared, listed, user_finder
 from solid_memory_langchain.ttl import Sweeper, lifetime, refresh
 
+T = TypeVar("T")
 _log = logging.getLogger("solid_memory")
 
 
@@ -48,21 +50,22 @@ class _Store(BaseStore):
         app: str = "default",
         shared: Shared = True,
         user: str | None = None,
-        foreign: Callable[[Memory], dict[str, Any]] | None = None,
+        foreign: Callable[[Memory], dict[str, Any]] | Literal[False] | None = None,
         **options: Any,
     ) -> None:
         """`options` go to `MemoryStore`. `shared=False` turns sharing off."""
-        if ttl is not None and not isinstance(ttl, Mapping):
-            raise InvalidInputError('ttl takes a dict, such as {"default_ttl": MINUTES}')
+        settings = TTLConfig.__annotations__
+        if ttl is not None and (not isinstance(ttl, Mapping) or ttl.keys() - settings.keys()):
+            raise InvalidInputError(f"ttl takes a dict with any of {', '.join(settings)}")
+        self._shows_foreign = foreign is not False
         self.user = user
         self.user_of = user_finder(shared, user)
         self.store = MemoryStore.at(location, **options)
         self._owns_store = self.store is not location
         # One-person apps use the same namespaces for different people, so each is its own origin.
         app = app if user is None else f"{app} for {user}"
-        self.view = View(
-            self.store, FRAMEWORK, app, share=shared is not False, mapping=LangGraphMapping(foreign)
-        )
+        mapping = LangGraphMapping(foreign or None)
+        self.view = View(self.store, FRAMEWORK, app, share=shared is not False, mapping=mapping)
         self.index_config, self.ttl_config = index, ttl
         self._indexer = Indexer(index, self.view) if index else None
         self._expects_sharing = shared is not False
@@ -73,11 +76,14 @@ class _Store(BaseStore):
             self._start_sweeper(None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return self._run(list(ops), None)
+        return self.run(list(ops), None)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await self.in_thread(partial(self.run, list(ops)))
+
+    async def in_thread(self, call: Callable[[Loop], T]) -> T:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self._run, list(ops), loop)
+        return await loop.run_in_executor(self._threads, call, loop)
 
     def close(self) -> None:
         """Close the memory store too, unless it was handed in already open."""
@@ -109,19 +115,19 @@ class _Store(BaseStore):
     def _stop_sweeper(self, timeout: float | None) -> bool:
         return self._sweeper is None or self._sweeper.stop(timeout)
 
-    def _run(self, ops: list[Op], loop: Loop) -> list[Result]:
+    def run(self, ops: list[Op], loop: Loop) -> list[Result]:
         for op in ops:
             validate_op_namespace(op)
         results = [self._read(op, loop) for op in ops]
         if writes := {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}:
-            puts = [self._put(op) for op in writes.values() if op.value is not None]
+            puts = [self.as_put(op) for op in writes.values() if op.value is not None]
             deletes = [
-                Delete(namespace, key, self.user_of(namespace))
+                Delete(namespace, key, self._shown_user(namespace))
                 for (namespace, key), op in writes.items()
                 if op.value is None
             ]
-            self.view.write([*self._embedded(puts, loop), *deletes])
-            self._check_sharing(put.collection for put in puts)
+            self.view.write([*self.embedded(puts, loop), *deletes])
+            self.check_sharing(put.collection for put in puts)
         return results
 
     def _read(self, op: Op, loop: Loop) -> Result:
@@ -129,12 +135,12 @@ class _Store(BaseStore):
             return None
         if isinstance(op, GetOp):
             namespace = tuple(op.namespace)
-            record = self.view.get(namespace, op.key, self.user_of(namespace))
+            record = self.record(namespace, op.key)
             if record and record.memory.expires and op.refresh_ttl:
                 refresh(self.view, [record])
             return Item(**_item_fields(record)) if record else None
         if isinstance(op, SearchOp):
-            found = self._search(op, loop)
+            found = self.records(op, loop)
             if op.refresh_ttl:
                 refresh(self.view, found)
             return [SearchItem(**_item_fields(record), score=record.score) for record in found]
@@ -142,9 +148,15 @@ class _Store(BaseStore):
             return listed(self.view.collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
-    def _search(self, op: SearchOp, loop: Loop) -> list[Record]:
+    def _shown_user(self, namespace: Namespace) -> str | None:
+        return self.user_of(namespace) if self._shows_foreign else None
+
+    def record(self, namespace: Namespace, key: str) -> Record | None:
+        return self.view.get(namespace, key, self._shown_user(namespace))
+
+    def records(self, op: SearchOp, loop: Loop) -> list[Record]:
         prefix, view, indexer = tuple(op.namespace_prefix), self.view, self._indexer
-        scope = Scope(prefix, self.user_of(prefix), where=op.filter)
+        scope = Scope(prefix, self._shown_user(prefix), where=op.filter)
         if not op.query:
             if scope.user and _is_listing_files():
                 scope.user = None
@@ -161,7 +173,7 @@ class _Store(BaseStore):
             embed=lambda records: indexer.missing(records, loop),
         )
 
-    def _put(self, op: PutOp) -> Put:
+    def as_put(self, op: PutOp) -> Put:
         if not isinstance(op.value, Mapping):
             raise InvalidInputError(f"a value must be a dict, not {type(op.value).__name__}")
         entry, namespace = Entry(op.value), tuple(op.namespace)
@@ -172,10 +184,10 @@ class _Store(BaseStore):
             entry.settings = {**entry.settings, "ttl": op.ttl}
         return Put(namespace, op.key, entry, self.user_of(namespace), vectors={})
 
-    def _embedded(self, puts: list[Put], loop: Loop = None) -> list[Put]:
+    def embedded(self, puts: list[Put], loop: Loop = None) -> list[Put]:
         return self._indexer.embedded(puts, loop) if self._indexer else puts
 
-    def _check_sharing(self, written: Iterable[Namespace]) -> None:
+    def check_sharing(self, written: Iterable[Namespace]) -> None:
         if not self._expects_sharing or not (namespaces := list(written)):
             return
         self._expects_sharing = False

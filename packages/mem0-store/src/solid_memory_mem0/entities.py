@@ -47,6 +47,8 @@ class _Table:
     """One user's entities, as of a value of the change counter."""
 
     counter: int
+    memories: object
+    """The view's counters for the user's memories."""
     mentions: dict[str, tuple[str, list[_Entity]]]
     """By memory id: the memory's etag, and its entities."""
     entities: dict[str, _Entity]
@@ -151,15 +153,19 @@ class EntityRows:
         with self._lock:
             old = self._tables.pop(user, None)
             counter, changed = self._view.changes(old.counter if old else None)
-            table = old if old and old.counter == counter else self._build(user, old, changed)
-            table.counter = counter
+            table = old
+            if table is None or table.counter != counter:
+                memories = self._view.counters(Scope(self._collection, user, only_user=True))
+                if not table or table.memories != memories or table.mentions.keys() & changed:
+                    table = self._build(user, old, changed)
+                table.counter, table.memories = counter, memories
             self._tables[user] = table
             if len(self._tables) > _USERS_KEPT:
                 del self._tables[next(iter(self._tables))]
             return table
 
     def _build(self, user: str | None, old: _Table | None, changed: set[str]) -> _Table:
-        table = _Table(0, {}, {})
+        table = _Table(0, None, {}, {})
         for record in self._view.list(Scope(self._collection, user, only_user=True)):
             memory = record.memory
             known = old.mentions.get(memory.id) if old else None
@@ -190,7 +196,7 @@ def _entity(entity_id: str, payload: Payload, vector: ArrayLike) -> _Entity:
 
 
 def _mentions(annex: Annex | None) -> list[_Entity]:
-    if annex is None or not annex.is_current or not isinstance(annex.data, dict):
+    if annex is None or not isinstance(annex.data, dict):
         return []
     return [
         _Entity(entity_id, payload, vector)

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,8 @@ from mem0.llms.configs import LlmConfig
 from mem0.utils.factory import LlmFactory
 from pydantic import BaseModel, ConfigDict, Field
 
-from solid_memory import Delete, InvalidInputError, Memory, Put, Record, Scope, View
+from solid_memory import Delete, InvalidInputError, Memory, Put, Record, Scope, View, compile_filter
+from solid_memory_mem0.config import PROVIDER
 from solid_memory_mem0.entities import unit
 from solid_memory_mem0.extraction import Relation, extract
 from solid_memory_mem0.filters import Filter, named_user, session_ids, translate
@@ -19,6 +20,7 @@ from solid_memory_mem0.mapping import GRAPH, SESSION_FIELDS, sentence
 from solid_memory_mem0.vector_store import SolidVectorStore
 
 Changes = dict[str, list[list[dict[str, str]]]]
+Test = Callable[[Record], bool]
 _KNOWN_PER_FACT = 30
 # mem0's own threshold for a memory.
 _LEAST_COSINE = 0.1
@@ -29,8 +31,6 @@ class GraphConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    provider: str = Field("solid", pattern="^solid$")
-    config: dict[str, Any] | None = Field(None, max_length=0)
     llm: LlmConfig | None = None
     custom_prompt: str | None = None
     threshold: float | None = Field(None, gt=0, le=1)
@@ -46,7 +46,12 @@ class SolidGraphStore:
         """`settings` are those of `GraphConfig`."""
         if not isinstance(getattr(memory, "vector_store", None), SolidVectorStore):
             raise InvalidInputError('SolidGraphStore takes a Memory that has the "solid" provider')
+        if settings.pop("provider", PROVIDER) != PROVIDER or settings.pop("config", None):
+            raise InvalidInputError(
+                "the graph is kept with the memories; remove graph_store's provider and config"
+            )
         self.config = config = GraphConfig(**settings)
+        self._swept = False
         self._memory = memory
         self._llm = config.llm and LlmFactory.create(config.llm.provider, config.llm.config)
         rows: SolidVectorStore = memory.vector_store
@@ -66,7 +71,9 @@ class SolidGraphStore:
         ids = session_ids(filters)
         if not facts:
             return _changes([], [])
-        self._view.sweep()
+        if not self._swept:
+            self._swept = True
+            self._view.sweep()
         texts = [text for text, _ in facts]
         known = self._known(texts, ids)
         stated, contradicted = self._extract(texts, ids, known)
@@ -80,10 +87,12 @@ class SolidGraphStore:
 
     def search(self, query: str, filters: Filter, limit: int = 100) -> list[dict[str, str]]:
         """The relations that share words with the query or are near it in meaning, best first."""
-        return [each._asdict() for each in islice(self._ranked(query, filters, limit), limit)]
+        found = self._ranked(query, *self._scope(filters), limit)
+        return [each._asdict() for each in islice(found, limit)]
 
     def get_all(self, filters: Filter, limit: int = 100) -> list[dict[str, str]]:
-        found = dict.fromkeys(map(_relation, self._view.list(self._scope(filters))))
+        scope, passes = self._scope(filters)
+        found = dict.fromkeys(map(_relation, filter(passes, self._view.list(scope))))
         return [_with_target(each) for each in islice(found, limit)]
 
     def delete(self, data: str, filters: Filter) -> None:
@@ -97,7 +106,9 @@ class SolidGraphStore:
     def delete_all(self, filters: Filter) -> None:
         """Erase the relations of a user, an agent or a run, contradicted ones too."""
         ids = session_ids(filters, wildcards=True)
-        self._view.reset(self._collection, user=ids.get("user_id"), where=translate(ids))
+        self._view.reset(
+            self._collection, user=ids.get("user_id"), where=translate(ids), keep_forgotten=True
+        )
 
     def reset(self) -> None:
         self._view.reset(self._collection)
@@ -109,13 +120,12 @@ class SolidGraphStore:
         return extract(llm, user, texts, known, self.config.custom_prompt)
 
     def _known(self, texts: list[str], ids: Filter) -> list[Relation]:
-        found = (self._ranked(text, ids, _KNOWN_PER_FACT, least=-1) for text in texts)
+        found = (self._ranked(text, self._own(ids), bool, _KNOWN_PER_FACT, -1) for text in texts)
         return [*dict.fromkeys(each for near in found for each in islice(near, _KNOWN_PER_FACT))]
 
     def _ranked(
-        self, text: str, filters: Filter, limit: int, least: float = _LEAST_COSINE
+        self, text: str, scope: Scope, passes: Test, limit: int, least: float = _LEAST_COSINE
     ) -> dict[Relation, None]:
-        scope = self._scope(filters)
         if not self._view.list(scope, limit=1):
             return {}
         asked, vector = self._memory.vector_store.last_query
@@ -125,7 +135,8 @@ class SolidGraphStore:
         while True:
             near = self._view.nearest(vector, self._model, scope, limit=wanted)
             worded = self._view.recall(text, scope, limit=wanted, keywords_only=True)
-            ranked = _fused(worded, [each for each in near if (each.score or 0) >= least])
+            close = [each for each in near if (each.score or 0) >= least]
+            ranked = _fused(filter(passes, worded), filter(passes, close))
             # Many memories can state one relation.
             if len(ranked) >= limit or len(near) < wanted or (near[-1].score or 0) < least:
                 return ranked
@@ -158,6 +169,7 @@ class SolidGraphStore:
         held = {
             (_relation(record), record.memory.source_id)
             for record in self._stating([relation for relation, _ in stated], ids)
+            if session_ids(record.value) == ids
         }
         new = [
             (r, source)
@@ -182,21 +194,35 @@ class SolidGraphStore:
     def _stating(self, relations: Iterable[Relation], ids: Filter) -> list[Record]:
         if not (wanted := [relation._asdict() for relation in set(relations)]):
             return []
-        scope = self._scope(ids)
+        scope = self._own(ids)
         scope.where = {"$and": [scope.where, {"$or": wanted}]}
         return self._view.list(scope)
 
     def _embed(self, texts: list[str]) -> list[list[float]]:
         return list(self._memory.embedding_model.embed_batch(texts, "add")) if texts else []
 
-    def _scope(self, filters: Filter) -> Scope:
-        ids = {name: filters[name] for name in SESSION_FIELDS if filters.get(name)}
+    def _own(self, ids: Filter) -> Scope:
+        """What a write for these ids may read and change. With no user, that is no user's."""
+        where = {"$and": [translate(ids), {"user_id": ids.get("user_id")}]}
+        return Scope(self._collection, ids.get("user_id"), only_user=True, where=where)
+
+    def _scope(self, filters: Filter) -> tuple[Scope, Test]:
+        """A relation passes a filter if its memory does."""
+        ids = {name: filters[name] for name in SESSION_FIELDS if name in filters}
         if not ids:
             raise InvalidInputError("the filters need a user_id, an agent_id or a run_id")
-        return Scope(self._collection, named_user(filters), only_user=True, where=translate(ids))
+        scope = Scope(self._collection, named_user(filters), only_user=True, where=translate(ids))
+        if len(ids) == len(filters):
+            return scope, bool
+        rows, alone = self._memory.vector_store, compile_filter(translate(filters))
+        sources = {record.memory.id for record in rows.view.list(rows.scope(filters))}
+        return (
+            scope,
+            lambda r: r.memory.source_id in sources if r.memory.source_id else alone(r.value),
+        )
 
 
-def _fused(*rankings: list[Record]) -> dict[Relation, None]:
+def _fused(*rankings: Iterable[Record]) -> dict[Relation, None]:
     scores: dict[Relation, float] = {}
     for ranking in rankings:
         for rank, relation in enumerate(dict.fromkeys(map(_relation, ranking))):

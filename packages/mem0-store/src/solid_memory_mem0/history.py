@@ -4,30 +4,21 @@ A memory's earlier texts are an annex, and so go with it. The file is told only 
 """
 
 import json
-import threading
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
+from typing import Any
 
 from mem0.memory.storage import SQLiteManager
 
-from solid_memory import Annex, Record, compile_filter
-from solid_memory_mem0.filters import translate
+from solid_memory import Annex, Record
+from solid_memory_mem0.messages import Messages, ids_in
 from solid_memory_mem0.vector_store import SolidVectorStore
 
 Event = dict[str, Any]
 _VERSIONS_KEPT = 100
 _CHARACTERS_KEPT = 1_000_000
-_MESSAGES_KEPT = 10
-_SESSIONS_KEPT = 10_000
-
-
-class _Session(NamedTuple):
-    withdrawals: int
-    messages: list[dict[str, Any]]
 
 
 class History:
@@ -36,10 +27,11 @@ class History:
     def __init__(self, rows: SolidVectorStore, file: SQLiteManager) -> None:
         self._rows = rows
         self._file = file
-        self._annexes = rows.view.annexes(f"history of {rows.collection_name}")
-        self._sessions: dict[str, _Session] = {}
-        self._lock = threading.Lock()
+        self._annexes = rows.view.annexes(f"history of {rows.collection_name}", outlast_edits=True)
+        self.messages = Messages(rows)
+        self.get_last_messages, self.save_messages = self.messages.last, self.messages.save
         file.connection.execute("PRAGMA secure_delete=ON")
+        file.connection.execute("CREATE INDEX IF NOT EXISTS by_memory ON history (memory_id)")
 
     def add_history(
         self,
@@ -52,8 +44,14 @@ class History:
         if event == "DELETE":
             self.deleted([memory_id])
         elif event == "UPDATE" and (record := self._rows.record(memory_id)):
-            change = partial(_updated, record, old_memory, new_memory, more.get("updated_at"))
-            self._annexes.revise([(record.memory, change)])
+
+            def updated(annex: Annex | None) -> Annex:
+                versions = self._versions(record, annex, old_memory)
+                if old_memory not in (new_memory, versions[-1][0]):
+                    versions.append([old_memory, None])  # Someone else's edit, at a time unknown.
+                return _trimmed([*versions, [record.memory.text, more.get("updated_at")]])
+
+            self._annexes.revise([(record.memory, updated)])
 
     def batch_add_history(self, records: list[Event]) -> None:
         """mem0 sends only additions this way, and a memory is the record of its own."""
@@ -64,7 +62,7 @@ class History:
             events = self._file.get_history(memory_id)
             return [{**event, "old_memory": None, "new_memory": None} for event in events]
         payload, text = record.value, record.memory.text
-        versions = _versions(self._annexes.get(record.memory)) or [_first(record, text)]
+        versions = self._versions(record, self._annexes.get(record.memory), text)
         if versions[-1][0] != text:
             versions.append([text, payload.get("updated_at")])
         return [
@@ -87,8 +85,7 @@ class History:
         """Keep another `Memory`'s events for the memories that have no history here."""
 
         def kept(events: list[Event], annex: Annex | None) -> Annex:
-            versions = [[e["new_memory"], e["updated_at"] or e["created_at"]] for e in events]
-            return annex or _trimmed([each for each in versions if isinstance(each[0], str)])
+            return annex or _trimmed(_told_by(events))
 
         self._annexes.revise(
             (record.memory, partial(kept, events)) for record, events in histories if events[1:]
@@ -109,63 +106,30 @@ class History:
                 [(str(uuid.uuid4()), each, moment) for each in memory_ids],
             )
 
-    def get_last_messages(self, session_scope: str, limit: int = 10) -> list[dict[str, Any]]:
-        """None once a memory has been withdrawn, or the LLM would learn it from them again."""
-        withdrawals = self._rows.view.withdrawals(self._rows.scope(_ids_in(session_scope)))
-        with self._lock:
-            session = self._sessions.pop(session_scope, None)
-            if session is None or session.withdrawals != withdrawals:
-                session = _Session(withdrawals, [])
-            self._sessions[session_scope] = session
-            if len(self._sessions) > _SESSIONS_KEPT:
-                del self._sessions[next(iter(self._sessions))]
-            return session.messages[-limit:]
-
-    def save_messages(self, messages: list[dict[str, Any]], session_scope: str) -> None:
-        moment = datetime.now(UTC).isoformat()
-        with self._lock:
-            if session := self._sessions.get(session_scope):
-                session.messages.extend(
-                    {**{k: m.get(k) for k in ("role", "content", "name")}, "created_at": moment}
-                    for m in messages
-                )
-                del session.messages[:-_MESSAGES_KEPT]
-
-    def forget_messages(self, ids: Mapping[str, str]) -> None:
-        """Drop those of the sessions that have these ids."""
-        covers = compile_filter(translate(ids))
-        with self._lock:
-            self._sessions = {k: v for k, v in self._sessions.items() if not covers(_ids_in(k))}
+    def forget_messages(self, covers: Callable[[dict[str, str]], bool]) -> None:
+        """Drop those of the sessions whose ids pass a test, from the file too."""
+        self.messages.drop(covers)
         with self._file._lock, self._file.connection as connection:
             scopes = connection.execute("SELECT DISTINCT session_scope FROM messages").fetchall()
-            covered = [scope for scope in scopes if covers(_ids_in(scope[0]))]
+            covered = [scope for scope in scopes if covers(ids_in(scope[0]))]
             connection.executemany("DELETE FROM messages WHERE session_scope = ?", covered)
 
     def close(self) -> None:
         self._file.close()
 
-
-def _ids_in(session_scope: str) -> dict[str, str]:
-    return dict(parse_qsl(session_scope.replace("+", "%2B")))
-
-
-def _first(record: Record, text: str | None) -> list[Any]:
-    return [text, record.value.get("created_at")]
-
-
-def _versions(annex: Annex | None) -> list[list[Any]]:
-    """Pairs of a text and when it was written."""
-    data = annex.data if annex and isinstance(annex.data, list) else []
-    return [each for each in data if isinstance(each, list) and len(each) == 2]
+    def _versions(self, record: Record, annex: Annex | None, first: str | None) -> list[list[Any]]:
+        """Each text and when it was written. A plain `Memory` may have left some in the file."""
+        data = annex.data if annex and isinstance(annex.data, list) else []
+        return (
+            [each for each in data if isinstance(each, list) and len(each) == 2]
+            or _told_by(self._file.get_history(record.key))
+            or [[first, record.value.get("created_at")]]
+        )
 
 
-def _updated(
-    record: Record, old: str | None, new: str | None, when: str | None, annex: Annex | None
-) -> Annex:
-    versions = _versions(annex) or [_first(record, old)]
-    if versions[-1][0] != old:
-        versions.append([old, None])  # Someone else's edit, whose time is not known.
-    return _trimmed([*versions, [new, when]])
+def _told_by(events: list[Event]) -> list[list[Any]]:
+    versions = [[each["new_memory"], each["updated_at"] or each["created_at"]] for each in events]
+    return [each for each in versions if isinstance(each[0], str)]
 
 
 def _trimmed(versions: list[list[Any]]) -> Annex:

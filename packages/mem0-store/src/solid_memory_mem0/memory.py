@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, Self
 
 from mem0 import AsyncMemory, Memory
 from mem0.configs.base import MemoryConfig
-from mem0.exceptions import LLMError
+from mem0.exceptions import LLMError, VectorStoreError
 
-from solid_memory import InvalidInputError, MemoryStore, Record
+from solid_memory import InvalidInputError, MemoryStore, Record, SolidMemoryError, compile_filter
 from solid_memory_mem0.config import PROVIDER
-from solid_memory_mem0.filters import Filter, session_ids
+from solid_memory_mem0.filters import Filter, session_ids, translate
 from solid_memory_mem0.graph import SolidGraphStore
 from solid_memory_mem0.history import History
 from solid_memory_mem0.mapping import SESSION_FIELDS
@@ -64,6 +65,10 @@ class _Solid:
         given = dict(config_dict)
         graph_store = given.pop("graph_store", None)
         if isinstance(vector_store := given.get("vector_store", {}), Mapping):
+            if "location" in given or vector_store.keys() - {"provider", "config"}:
+                raise InvalidInputError(
+                    'the settings go in {"vector_store": {"config": {"location": ...}}}'
+                )
             given["vector_store"] = {"provider": PROVIDER, **vector_store}
         return cls(MemoryConfig(**given), graph_store)
 
@@ -76,6 +81,14 @@ class _Solid:
     def _process_metadata_filters(self, metadata_filters: Filter) -> Reply:
         # mem0 merges a group's conditions into the top level, where one user_id replaces another.
         return {"$and": [deepcopy(dict(metadata_filters))]}
+
+    @contextmanager
+    def _adding(self, options: Mapping[str, Any]) -> Iterator[None]:
+        session_ids(options)
+        try:
+            yield
+        except VectorStoreError as error:
+            raise VectorStoreError(f"{error}: {self.vector_store.last_failure}") from error
 
     def _added(self, reply: Reply, options: Mapping[str, Any]) -> Reply:
         rows = self.vector_store
@@ -92,24 +105,30 @@ class _Solid:
         assert self.graph is not None
         try:
             return self.graph.add_facts([(r.memory.text, r.memory) for r in records], ids)
-        except LLMError as error:
-            _log.warning("The memories were stored, but not their relations: %s", error)
-            return {"deleted_entities": [], "added_entities": [], "error": str(error)}
+        except Exception as error:
+            # An embedder's own message may quote the facts.
+            cause = (
+                str(error) if isinstance(error, LLMError | SolidMemoryError) else repr(type(error))
+            )
+            _log.warning("The memories were stored, but not their relations: %s", cause)
+            return {"deleted_entities": [], "added_entities": [], "error": cause}
 
     def _related(self, memory_id: str) -> Record | None:
         """The memory, if an update of its text will erase any relations."""
         record = self.vector_store.record(memory_id) if self.graph else None
-        return record if record and self.vector_store.view.is_source(record) else None
+        is_own = record is not None and not record.is_foreign
+        return record if record and is_own and self.vector_store.view.is_source(record) else None
 
-    def _updated(self, before: Record | None) -> None:
+    def _updated(self, reply: Reply, before: Record | None) -> Reply:
         after = before and self.vector_store.record(before.key)
         if before and after and after.memory.text != before.memory.text:
-            self._relate([after], after.value)
+            reply["relations"] = self._relate([after], after.value)
+        return reply
 
     def _with_relations(self, reply: Reply, query: str | None, options: Mapping[str, Any]) -> Reply:
         if self.graph:
             filters, limit = options["filters"], options.get("top_k", 20)
-            ids = {k: str(filters[k]).strip() for k in SESSION_FIELDS if k in filters}
+            ids = {k: str(v).strip() if k in SESSION_FIELDS else v for k, v in filters.items()}
             if query is None:
                 reply["relations"] = self.graph.get_all(ids, limit)
             else:
@@ -119,15 +138,18 @@ class _Solid:
     def _delete_all(self, *given: str | None) -> Reply:
         ids = session_ids(dict(zip(SESSION_FIELDS, given, strict=True)), wildcards=True)
         self.db.deleted(self.vector_store.delete_matching(ids))
-        self.db.forget_messages(ids)
+        self.db.forget_messages(compile_filter(translate(ids)))
         (self.graph or SolidGraphStore(self)).delete_all(ids)
         return {"message": "Memories deleted successfully!"}
 
     def _reset(self) -> None:
         # Not mem0's, which drops the history of every app that shares the file.
-        self.db.deleted([row.id for row in self.vector_store.list()[0]])
+        rows = self.vector_store.list()[0]
+        sessions = {tuple(map(row.payload.get, SESSION_FIELDS)) for row in rows}
         self.vector_store.reset()
-        self.db.forget_messages({})
+        self.db.deleted([row.id for row in rows])
+        self.db.messages.drop(lambda ids: True)
+        self.db.forget_messages(lambda ids: tuple(map(ids.get, SESSION_FIELDS)) in sessions)
         (self.graph or SolidGraphStore(self)).reset()
 
 
@@ -135,8 +157,8 @@ class SolidMemory(_Solid, Memory):  # type: ignore[misc]
     """Takes `Memory`'s arguments. `add`, `search` and `get_all` also give `"relations"`."""
 
     def add(self, messages: Any, **options: Any) -> Reply:
-        session_ids(options)
-        return self._added(super().add(messages, **options), options)
+        with self._adding(options):
+            return self._added(super().add(messages, **options), options)
 
     def search(self, query: str, **options: Any) -> Reply:
         return self._with_relations(super().search(query, **options), query, options)
@@ -146,9 +168,7 @@ class SolidMemory(_Solid, Memory):  # type: ignore[misc]
 
     def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
         before = self._related(memory_id)
-        reply: Reply = super().update(memory_id, *args, **options)
-        self._updated(before)
-        return reply
+        return self._updated(super().update(memory_id, *args, **options), before)
 
     def delete_all(
         self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
@@ -163,8 +183,9 @@ class AsyncSolidMemory(_Solid, AsyncMemory):  # type: ignore[misc]
     """`SolidMemory` for `AsyncMemory`."""
 
     async def add(self, messages: Any, **options: Any) -> Reply:
-        session_ids(options)
-        return await asyncio.to_thread(self._added, await super().add(messages, **options), options)
+        with self._adding(options):
+            reply = await super().add(messages, **options)
+        return await asyncio.to_thread(self._added, reply, options)
 
     async def search(self, query: str, **options: Any) -> Reply:
         reply = await super().search(query, **options)
@@ -177,8 +198,7 @@ class AsyncSolidMemory(_Solid, AsyncMemory):  # type: ignore[misc]
     async def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
         before = await asyncio.to_thread(self._related, memory_id)
         reply: Reply = await super().update(memory_id, *args, **options)
-        await asyncio.to_thread(self._updated, before)
-        return reply
+        return await asyncio.to_thread(self._updated, reply, before)
 
     async def delete_all(
         self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None

@@ -116,7 +116,7 @@ def _has_entities(source: Any) -> bool:
 
 def _histories(source: Any, ids: list[str]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     if not isinstance(source.db, History):
-        # The file has no index, so each lookup reads all of it.
+        # The file may have no index, and then each lookup reads all of it.
         sql = "SELECT memory_id FROM history WHERE event = 'UPDATE'"
         ids = [*{key for (key,) in source.db.connection.execute(sql)}.intersection(ids)]
     return ((key, source.db.get_history(key)) for key in ids)

@@ -4,18 +4,24 @@ import builtins
 import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from mem0.vector_stores.base import VectorStoreBase
+from pydantic_core import to_jsonable_python
 
 from solid_memory import (
     ANY_USER,
+    ConflictError,
     Delete,
     InvalidInputError,
     NotFoundError,
     Put,
     Record,
     Scope,
+    SolidMemoryError,
     View,
 )
 from solid_memory_mem0.config import SolidConfig
@@ -25,6 +31,7 @@ from solid_memory_mem0.mapping import FRAMEWORK
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
+_PLAIN = frozenset({str, int, float, bool, type(None)})
 _WAIVED = ("agent_id", "run_id")
 # From mem0's default threshold, which unrelated texts fall around, to a near copy.
 _COSINE_RANGE = (0.1, 0.9)
@@ -48,6 +55,20 @@ class Row:
         return f"Row(id={self.id!r}, score={self.score!r})"
 
 
+class _Fetched(dict[str, Any]):
+    """A payload that knows what it was when it was read, even after mem0's `deepcopy`."""
+
+    original: Payload
+
+
+class _FetchedRow(Row):
+    @cached_property
+    def payload(self) -> Payload:
+        payload = _Fetched(deepcopy(self._record.value))
+        payload.original = self._record.value
+        return payload
+
+
 class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     """Takes the fields of `SolidConfig`."""
 
@@ -62,6 +83,8 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         """mem0's embedder, which mem0 itself does not hand to a store."""
         self.last_query: tuple[str | None, Vector] = (None, ())
         """Spares the graph from embedding the same query again."""
+        self.last_failure = ""
+        """Why an insert failed, which mem0 only logs."""
         self.withheld: deque[str] = deque(maxlen=1000)
         """The latest ids that were not stored, as their text had been forgotten."""
         # mem0 never names its embedder, but keeps to one for each collection.
@@ -77,27 +100,37 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         ids = [str(uuid.uuid4()) for _ in vectors] if ids is None else ids
         if not len(vectors) == len(payloads) == len(ids):
             raise InvalidInputError("insert needs as many payloads and ids as vectors")
-        stored = self.view.write(map(self.as_put, ids, payloads, vectors))
+        try:
+            stored = self.view.write(map(self.as_put, ids, payloads, vectors))
+        except SolidMemoryError as error:
+            self.last_failure = str(error)
+            raise
         self.withheld.extend(key for key, memory in zip(ids, stored, strict=True) if not memory)
 
     def update(
         self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
     ) -> None:
-        etag = None
-        if payload is None:
-            record = self.record(vector_id)
-            if record is None:
-                raise NotFoundError(f"there is no memory {vector_id}")
-            payload, etag = record.value, record.memory.etag
-        put = self.as_put(vector_id, payload, vector)
-        self.view.write([put._replace(existing_only=True, if_match=etag)])
+        """Of a payload that came from `get`, only the changes are made, on the latest version."""
+        if payload is not None and not isinstance(payload, _Fetched):
+            self.view.write([self.as_put(vector_id, payload, vector)._replace(existing_only=True)])
+            return
+        old, new = ({}, {}) if payload is None else (payload.original, payload)
+        changes = {name: value for name, value in new.items() if (name, value) not in old.items()}
+        while record := self.record(vector_id):
+            kept = {k: v for k, v in record.value.items() if k in new or k not in old}
+            fits = payload is None or (kept | changes).get("data") == payload.get("data")
+            put = self.as_put(vector_id, kept | changes, vector if fits else None)
+            with suppress(ConflictError):
+                self.view.write([put._replace(if_match=record.memory.etag)])
+                return
+        raise NotFoundError(f"there is no memory {vector_id}")
 
     def delete(self, vector_id: str) -> None:
         self.view.delete(self._collection, str(vector_id), ANY_USER)
 
     def get(self, vector_id: str) -> Row | None:
         record = self.record(vector_id)
-        return Row(record) if record else None
+        return _FetchedRow(record) if record else None
 
     def record(self, vector_id: str) -> Record | None:
         return self.view.get(self._collection, str(vector_id), ANY_USER)
@@ -164,6 +197,10 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
                 f"{self._dimensions}"
             )
         vectors = None if vector is None else {self._model: vector}
+        if not all(type(value) in _PLAIN for value in payload.values()):
+            # Dates, UUIDs and sets become JSON, as they do on their way to Qdrant.
+            with suppress(ValueError):
+                payload = to_jsonable_python(dict(payload))
         return Put(self._collection, str(key), payload, payload.get("user_id"), vectors)
 
     def scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:

@@ -111,8 +111,8 @@ class Database:
             raise StorageError(f"{self._path} is some other program's database")
         if found != version:
             raise StorageError(
-                f"{self._path} has format {found}, and this solid-memory reads {version}; "
-                "upgrade solid-memory"
+                f"{self._path} has format {found}, and this solid-memory reads {version}"
+                + ("; upgrade solid-memory" if found > version else "")
             )
 
     def _use_wal(self) -> None:

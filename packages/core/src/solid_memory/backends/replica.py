@@ -10,7 +10,7 @@ from solid_memory.backends.layout import VECTORS
 from solid_memory.backends.resource import Resource
 from solid_memory.model.ids import generation_of, keyed_id
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SCHEMA = (
     # A removed resource keeps a row with no etag, so that other processes learn of it.

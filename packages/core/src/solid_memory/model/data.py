@@ -68,6 +68,11 @@ class Memory(MemoryData):
         return self.invalidated_at is not None
 
     @property
+    def is_barred(self) -> bool:
+        """Forgotten, and not only retracted, so that no adapter may store its text again."""
+        return self.invalidated_at is not None and not self.retracted
+
+    @property
     def is_expired(self) -> bool:
         return self.expires is not None and self.expires <= datetime.now(UTC)
 

@@ -54,6 +54,7 @@ class Partition:
         self.slots = {memory.id: slot for slot, memory in enumerate(self.memories)}
         self.unsaved = 0
         """How much work a new snapshot would save the next process."""
+        self.additions = 0
         self.withdrawals = 0
         """How often a text was changed, hidden or removed."""
         self._alive = bytearray(b"\1" * len(self.memories))
@@ -83,6 +84,7 @@ class Partition:
         if self._texts is not None:
             self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
         self.unsaved += 1
+        self.additions += 1
 
     def remove(self, memory_id: str, successor: Memory | None = None) -> None:
         slot = self.slots.pop(memory_id)

@@ -16,13 +16,13 @@ from solid_memory.search.sidecar import Sidecar, write_sidecar
 from solid_memory.search.vectors import as_matrix
 from solid_memory.store.retry import until_done
 
+_FOR_THE_TEXT = "-text"
+
 
 class Annex(NamedTuple):
     data: Any
     """JSON."""
     vectors: ArrayLike = ()
-    is_current: bool = True
-    """Whether the memory still has the text that this was written for."""
 
 
 Revise = Callable[[Annex | None], Annex | None]
@@ -32,9 +32,12 @@ Revise = Callable[[Annex | None], Annex | None]
 class Annexes:
     """One origin's annexes of one kind. Only a memory whose id is a UUID can have any."""
 
-    def __init__(self, backend: Backend, origin: str, kind: str) -> None:
+    def __init__(self, backend: Backend, origin: str, kind: str, outlast_edits: bool) -> None:
         self._backend = backend
+        self._outlast_edits = outlast_edits
         self._ending = content_hash(to_json([origin, kind]).encode())[:12]
+        if not outlast_edits:
+            self._ending += _FOR_THE_TEXT
 
     def get(self, memory: Memory) -> Annex | None:
         """As of the view's last read. One that is damaged counts as none."""
@@ -70,9 +73,10 @@ class Annexes:
             data = from_json(sidecar.data().decode())
         except (InvalidInputError, UnicodeDecodeError):
             return None, resource.etag
+        if not (self._outlast_edits or sidecar.is_for(memory.text)):
+            return None, resource.etag
         vectors = sidecar.vectors("")
-        annex = Annex(data, () if vectors is None else vectors, sidecar.is_for(memory.text))
-        return annex, resource.etag
+        return Annex(data, () if vectors is None else vectors), resource.etag
 
     def _change(self, memory: Memory, revise: Revise) -> Change | None:
         old, etag = self._read(memory)
@@ -85,3 +89,12 @@ class Annexes:
         body = to_json(new.data).encode()
         resource = write_sidecar(name, memory.text, {"": rows} if len(rows) else {}, body)
         return None if resource.etag == etag else Change(name, resource, etag, ERASED + memory.id)
+
+
+def drop_outdated(backend: Backend, memory: Memory) -> None:
+    """Remove the annexes that were drawn from a text which the memory no longer has."""
+    names = backend.replica.names(f"{ANNEXES}{memory.id}_")
+    found = (backend.replica.get(name) for name in names if name.endswith(_FOR_THE_TEXT))
+    outdated = [each for each in found if each and not Sidecar(each.body).is_for(memory.text)]
+    if outdated:
+        backend.commit([Change(each.name, None, each.etag, discloses=False) for each in outdated])

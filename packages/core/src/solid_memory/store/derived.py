@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from solid_memory.errors import DocumentError, NotFoundError
 from solid_memory.model.data import Memory, Values, text_hash
+from solid_memory.store.annexes import drop_outdated
 from solid_memory.store.erasure import erase
 
 if TYPE_CHECKING:
@@ -32,8 +33,11 @@ def follow(ledger: Ledger, before: Memory, after: Memory) -> None:
     names = ledger.backend.replica.derived(after.id)
     if before.text != after.text:
         found = (ledger.stored(ledger.backend.replica.get(name)) for name in names)
-        stale = [each.memory.id for each in found if each and not _source(ledger, each.memory)]
-        erase(ledger.backend, stale)
+        stale = [each.memory for each in found if each and not _source(ledger, each.memory)]
+        # One that was forgotten in its own right must go on keeping its text out.
+        kept = {m.id for m in stale if m.is_barred and m.invalidated_at != before.invalidated_at}
+        erase(ledger.backend, [memory.id for memory in stale if memory.id not in kept])
+        drop_outdated(ledger.backend, after)
         return
 
     def alike(memory: Memory) -> Values:

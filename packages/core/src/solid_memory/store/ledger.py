@@ -97,14 +97,14 @@ class Ledger:
             self.backend.close()
 
     def _follow(self, edits: Sequence[Edit], saved: list[Memory | None], refreshed: bool) -> None:
-        # Only adapters' records can be sources, which spares other edits a request.
         changed = [
             (old, new)
             for edit, new in zip(edits, saved, strict=True)
-            if new and edit.previous and (old := edit.previous.memory).origin
+            if new and edit.previous and (old := edit.previous.memory)
             if (old.text, old.invalidated_at) != (new.text, new.invalidated_at)
         ]
-        if changed and not refreshed:
+        # Only adapters' records can be sources, which spares other edits a request.
+        if not refreshed and any(old.origin for old, _ in changed):
             with suppress(DeniedError):
                 self.backend.refresh()
         for old, new in changed:

@@ -83,6 +83,8 @@ class MemoryStore:
     @classmethod
     def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
         """For adapters that take a location or a store: open the one, or pass the other on."""
+        if unknown := sorted(options.keys() - (cls.__init__.__kwdefaults__ or {}).keys()):
+            raise InvalidInputError(f"there is no option {unknown[0]}; a path goes in location")
         where = getattr(where, "store", where)  # An AsyncMemoryStore holds one.
         if not isinstance(where, MemoryStore):
             return cls(where, **options)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from solid_memory.backends.layout import ERASED, is_member
 from solid_memory.backends.resource import SKIPPED, Resource
-from solid_memory.model.ids import is_uuid, key_stem, keyed_id
+from solid_memory.model.ids import generation_of, is_uuid, key_stem, keyed_id
 from solid_memory.store.edits import Stored
 from solid_memory.store.ledger import Ledger
 from solid_memory.view.sharing import is_usable, shown_for
@@ -27,6 +27,11 @@ class Found(NamedTuple):
     """The id for a new memory under the key, if none is live."""
     erased: bool = False
     """The key is the id of a memory that was erased."""
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether the key has never had a record."""
+        return self.live is None and not self.erased and generation_of(self.next_id) == 0
 
 
 class Lookup:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from solid_memory.errors import InvalidInputError, PolicyError, StorageError
+from solid_memory.backends.protocol import ABSENT
+from solid_memory.errors import ConflictError, InvalidInputError, PolicyError, StorageError
 from solid_memory.model.data import Memory, Values
-from solid_memory.model.ids import generation_of
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.ledger import Ledger
 from solid_memory.view.lookup import Found, Lookup
@@ -82,12 +82,14 @@ class Mover:
             self._refuse(put, error)
             return None
         if found.live is None:
-            if not found.erased and generation_of(found.next_id) == 0:
-                return put
+            if found.is_unused:
+                return put._replace(if_match=ABSENT)
             self._moved.withheld += 1
         elif _holds(here := found.live.memory, values):
             self._moved.unchanged += 1
-        elif (changed := values.get("modified")) and changed >= here.updated:
+        elif (
+            not here.is_expired and (changed := values.get("modified")) and changed >= here.updated
+        ):
             return put._replace(if_match=here.etag)
         else:
             self._moved.newer_here += 1
@@ -96,6 +98,9 @@ class Mover:
     def _write(self, puts: list[Put]) -> None:
         try:
             written = self._writer.write(puts)
+        except ConflictError:
+            self._write([each for put in puts if (each := self._needed(put))])
+            return
         except _REFUSALS as error:
             if len(puts) == 1:
                 self._refuse(puts[0], error)

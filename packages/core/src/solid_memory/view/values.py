@@ -56,7 +56,10 @@ class Put(NamedTuple):
     existing_only: bool = False
     """Raise `NotFoundError` rather than create the record."""
     if_match: str | None = None
-    """Raise `ConflictError` unless the record's memory still has this etag."""
+    """Raise `ConflictError` unless the record's memory still has this etag.
+
+    With `ABSENT`, unless the key has never had a record.
+    """
     derived_from: Memory | None = None
     """An adapter's record that this one was drawn from, and is to go with."""
 
@@ -65,6 +68,13 @@ class Delete(NamedTuple):
     collection: Collection
     key: str
     user: str | AnyUser | None = None
+
+
+class Counters(NamedTuple):
+    additions: int
+    """Grows with each new memory, and each new version of one."""
+    withdrawals: int
+    """Grows when a text is changed, hidden or removed."""
 
 
 class Record:

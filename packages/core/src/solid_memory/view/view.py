@@ -33,7 +33,16 @@ from solid_memory.view.mapping import RecordMapping, Value
 from solid_memory.view.moving import Moved, Mover
 from solid_memory.view.paging import Pager, Ranking
 from solid_memory.view.sharing import Sight, person
-from solid_memory.view.values import AnyUser, Collection, Delete, Put, Record, Scope, literal_user
+from solid_memory.view.values import (
+    AnyUser,
+    Collection,
+    Counters,
+    Delete,
+    Put,
+    Record,
+    Scope,
+    literal_user,
+)
 from solid_memory.view.writing import Writer
 
 
@@ -148,6 +157,7 @@ class View:
         *,
         user: str | None = None,
         where: Mapping[str, object] | None = None,
+        keep_forgotten: bool = False,
     ) -> None:
         """Erase the own records in and under a collection, forgotten ones too, or some of them."""
         sight, passes = Sight(self.origin, collection, user, ()), compile_filter(where or {})
@@ -158,6 +168,7 @@ class View:
             ids = [
                 memory.id
                 for memory, _ in Selection(index, sorted(names), sight, sight).newest()
+                if not (keep_forgotten and memory.is_barred)
                 if not where or passes(Record(self._mapping, memory, collection).value)
             ]
         erase(self._ledger.backend, ids)
@@ -166,9 +177,9 @@ class View:
         """Whether any record was derived from this one."""
         return bool(self._ledger.backend.replica.derived(record.memory.id))
 
-    def annexes(self, kind: str) -> Annexes:
+    def annexes(self, kind: str, *, outlast_edits: bool = False) -> Annexes:
         """What this origin keeps about memories, beside them."""
-        return Annexes(self._ledger.backend, self.origin, kind)
+        return Annexes(self._ledger.backend, self.origin, kind, outlast_edits)
 
     def changes(self, since: int | None = None) -> tuple[int, set[str]]:
         """The change counter, and the ids of the memories whose annexes changed after `since`."""
@@ -179,11 +190,11 @@ class View:
         head = changed[-1].seq if changed else backend.replica.head() if since is None else since
         return head, {each for each in ids if each}
 
-    def withdrawals(self, scope: Scope) -> int:
-        """Grows whenever a text that the scope may have shown is changed, hidden or removed."""
+    def counters(self, scope: Scope) -> Counters:
+        """How the memories that a scope may show have changed, for a cache to compare."""
         with self._ledger.searching() as index:
-            names = self._sight(scope).partitions(index)
-            return sum(partition.withdrawals for partition in index.partitions(names))
+            loaded = index.partitions(self._sight(scope).partitions(index))
+            return Counters(sum(p.additions for p in loaded), sum(p.withdrawals for p in loaded))
 
     def collections(self) -> builtins.list[Collection]:
         """The collections that hold an own record, in order."""

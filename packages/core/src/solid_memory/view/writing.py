@@ -1,20 +1,23 @@
 """Who changes what. `docs/sharing.md` states these rules."""
 
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from solid_memory.backends.protocol import ABSENT
 from solid_memory.errors import InvalidInputError, NotFoundError
 from solid_memory.model.data import Memory, Values, clean_values, origin_name
 from solid_memory.model.fields import FIELDS, STRING
 from solid_memory.model.jsontext import to_json
 from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
+from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.search.index import Index
 from solid_memory.search.vectors import Matrix, as_matrix
 from solid_memory.store.derived import derivation, settle
 from solid_memory.store.edits import Edit, Stored, check_etag
 from solid_memory.store.embedding import own_model
-from solid_memory.store.erasure import erase
+from solid_memory.store.erasure import erase, erase_unchanged
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.retry import until_done
 from solid_memory.store.updates import checked_changes
@@ -22,6 +25,8 @@ from solid_memory.view.lookup import Found, Lookup
 from solid_memory.view.mapping import RecordMapping
 from solid_memory.view.sharing import person, was_forgotten
 from solid_memory.view.values import Collection, Delete, Put, literal_user
+
+_log = logging.getLogger(PROJECT)
 
 
 class _Step(NamedTuple):
@@ -56,7 +61,11 @@ class Writer:
         results: dict[tuple[Collection, str], Memory | None] = {}
 
         def attempt() -> bool | None:
-            steps, erasures = self._plan(pending)
+            steps, erasures, lapsed = self._plan(pending)
+            if lapsed:
+                # Their keys start afresh, with nothing of the old records attached.
+                erase_unchanged(self._ledger.backend, lapsed)
+                return None
             saved = self._ledger.save([step.edit for step in steps], refreshed=True)
             erase(self._ledger.backend, erasures)
             pending.clear()
@@ -71,30 +80,35 @@ class Writer:
             until_done(attempt)
         return [results.get(key) for key, _ in given]
 
-    def _plan(self, operations: list[Put | Delete]) -> tuple[list[_Step], list[str]]:
+    def _plan(
+        self, operations: list[Put | Delete]
+    ) -> tuple[list[_Step], list[str], dict[str, str]]:
         steps: list[_Step] = []
-        erasures = []
+        erasures, lapsed = [], {}
         with self._ledger.searching() as index:
             for op in operations:
                 found = self._lookup.find(
                     op.collection, op.key, op.user, self._ledger.backend.replica.get
                 )
-                if isinstance(op, Put):
+                memory = found.live.memory if found.live else None
+                if isinstance(op, Put) and memory and memory.is_expired and not self._shows_expired:
+                    lapsed[memory.id] = memory.etag
+                elif isinstance(op, Put):
                     steps += self._put(index, op, found)
                 elif found.live and found.foreign_user:
                     steps.append(_Step(op, self._hide(found.live)))
                 elif found.live:
                     erasures.append(found.live.memory.id)
-        return steps, erasures
+        return steps, erasures, lapsed
 
     def _put(self, index: Index, put: Put, found: Found) -> list[_Step]:
         live, retired = found.live, found.retired
         if found.erased:
             raise NotFoundError(f"the memory {put.key} was erased, so it can't be written again")
-        lapsed = live is not None and live.memory.is_expired and not self._shows_expired
-        if (live is None or lapsed) and put.existing_only:
+        if live is None and put.existing_only:
             raise NotFoundError("there is no record under that key")
-        check_etag(live.memory.id if live else found.next_id, live, put.if_match)
+        if put.if_match != ABSENT or not found.is_unused:
+            check_etag(live.memory.id if live else found.next_id, live, put.if_match)
         if live and found.foreign_user:
             return self._put_foreign(index, put, live, found.foreign_user)
         (values, statement), vectors = self.values(put), self._vectors(put)
@@ -104,10 +118,7 @@ class Writer:
         if live:
             if statement:
                 raise InvalidInputError("a statement can't be overwritten; give it a new key")
-            if lapsed:
-                values |= {"created": values.get("created") or now(), "hidden_from": ()}
-            else:
-                values["created"] = live.memory.created or values.get("created")
+            values["created"] = live.memory.created or values.get("created")
             values["modified"] = values.get("modified") or now()
             if hidden:
                 values["invalidated_at"] = now()
@@ -139,7 +150,9 @@ class Writer:
         self, index: Index, text: str, user: str | None, collection: Collection
     ) -> bool:
         who = person(user, self._ledger.owners)
-        return was_forgotten(index, text, who, self._origin, collection)
+        if forgotten := was_forgotten(index, text, who, self._origin, collection):
+            _log.warning("A write by %s stays hidden, as its text was forgotten", self._origin)
+        return forgotten
 
     def values(self, put: Put) -> tuple[Values, Statement | None]:
         """The fields that a put sets on an own record, and the relation that it states."""
