@@ -45,7 +45,8 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     for kind in ("DATA", "CONFIG", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(folder / kind.lower()))
-    monkeypatch.delenv("SOLID_MEMORY_STORE", raising=False)
+    for name in [name for name in os.environ if name.startswith("SOLID_MEMORY_")]:
+        monkeypatch.delenv(name)
     monkeypatch.chdir(folder)
     return folder
 

@@ -18,6 +18,7 @@ COARSE_SOLID_SERVER = "7.1.7"
 
 def install(session: nox.Session, *groups: str) -> None:
     editable = [argument for package in PACKAGES for argument in ("-e", package)]
+    editable[1] += "[all]"
     session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
 
 
@@ -88,6 +89,13 @@ def bench(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def conversations(session: nox.Session) -> None:
-    """Carry a file of conversations across the frameworks, and measure recall on it."""
+    """Carry a file of conversations across the frameworks, and read it back."""
     install(session, "test")
     session.run("python", "-m", "benchmarks.conversations", *session.posargs)
+
+
+@nox.session(default=False)
+def recall(session: nox.Session) -> None:
+    """Measure recall beside mem0 and LangGraph's store."""
+    install(session, "test")
+    session.run("python", "-m", "benchmarks.recall", *session.posargs)

@@ -1,4 +1,4 @@
-"""Carry conversations across the frameworks, check them, and measure recall on them.
+"""Carry conversations across the frameworks, and check that they read back whole.
 
 The file is a JSON list of `{name, memories: [{text, created, generated_by}], questions: [{question,
 evidence}]}`, where `evidence` lists positions in `memories`.
@@ -13,16 +13,10 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
-from statistics import mean
 
 from langgraph.store.base import PutOp
 
 from examples.minilm import keyless_mem0
-
-# isort: split
-from mem0 import Memory
-
-from solid_memory import MemoryData, MemoryStore
 from solid_memory_langchain import SolidStore
 
 
@@ -76,43 +70,14 @@ def differences(conversations, location, *, allow_public=False):
     return wrong
 
 
-def recall_at_10(conversations):
-    """The mean share of a question's evidence among the top ten, for each way of asking."""
-    shares = {}
-    for each in conversations:
-        turns = each["memories"]
-        with MemoryStore(":memory:") as store:
-            graph, mem0 = SolidStore(store), keyless_mem0(Memory, location=store)
-            store.create_many(MemoryData(turn["text"], user="core") for turn in turns)
-            write_mem0(mem0, "own", turns)
-            write_langgraph(graph, "foreign", turns)
-            write_mem0(mem0, "mixed", turns[::2])
-            write_langgraph(graph, "mixed", turns[1::2])
-            for question in each["questions"]:
-                query = question["question"]
-                answers = {"recall": [hit.memory.text for hit in store.recall(query, user="core")]}
-                for user in ("own", "foreign", "mixed"):
-                    found = mem0.search(query, filters={"user_id": user}, top_k=10)["results"]
-                    answers[f"mem0 search, {user} memories"] = [row["memory"] for row in found]
-                for way, texts in answers.items():
-                    share = mean(turns[at]["text"] in texts for at in question["evidence"])
-                    shares.setdefault(way, []).append(share)
-    return {way: 100 * mean(values) for way, values in shares.items()}
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--location", help="an empty store; default: a temporary folder")
     parser.add_argument("--allow-public", action="store_true")
-    parser.add_argument("--recall", action="store_true", help="measure recall@10 instead")
     arguments = parser.parse_args()
     logging.getLogger("mem0").setLevel(logging.ERROR)
     conversations = json.loads(arguments.file.read_bytes())
-    if arguments.recall:
-        for way, figure in recall_at_10(conversations).items():
-            print(f"{figure:.1f}  {way}")
-        return
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         location = arguments.location or folder

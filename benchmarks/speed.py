@@ -125,6 +125,7 @@ def time_core(work, folder):
         return " ".join(work.texts[work.spare(2, n)].split()[1:7])
 
     with MemoryStore(folder) as store:
+        store.index(progress=False)
         ids = [memory.id for memory in store.search(user="alice")]
         times = {
             "recall": timed(lambda n: store.recall(question(n), user="alice")),

@@ -39,6 +39,15 @@ def cli():
     return Cli()
 
 
+def test_recall_finds_by_meaning_explains_itself_and_can_do_without_the_model(cli):
+    cli("add", "Has a golden retriever")
+    cli("add", "Is an accountant")
+    assert cli("index") == "Embedded 2 memories.\n"
+    assert "retriever [meaning +" in cli("recall", "Any pets?", "--explain")
+    assert list(cli.json("recall", "retriever")[0]["signals"]) == ["keywords", "meaning"]
+    assert cli.json("recall", "Any pets?", "--no-model") == []
+
+
 def test_a_memorys_whole_life(location):
     cli = Cli("--store", location, "--allow-public")
     [made] = cli.json("add", "Takes green tea", "--user", "alice", "-k", "drink")
@@ -47,7 +56,7 @@ def test_a_memorys_whole_life(location):
     assert (made["user"], made["keywords"], made["is_forgotten"]) == ("alice", ["drink"], False)
     assert cli.json("get", short) == cli.json("get", made["url"]) == [made]
     assert cli.json("list", "--user", "alice") == cli.json("search", "GREEN") == [made]
-    [hit] = cli.json("recall", "which", "tea?")
+    [hit] = cli.json("recall", "which", "tea?", "--no-model")
     assert (hit["id"], hit["score"] > 0) == (made["id"], True)
 
     assert cli.texts("edit", short, "Takes black tea") == ["Takes black tea"]

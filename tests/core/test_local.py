@@ -115,7 +115,7 @@ def test_edits_leave_no_rows_behind(tmp_path, opened):
 @pytest.fixture
 def large(tmp_path):
     """A store that is large enough to keep a snapshot of its index."""
-    with MemoryStore(tmp_path) as store:
+    with MemoryStore(tmp_path, embedder=None) as store:
         made = store.create_many(
             MemoryData(f"note n{n}", user="alice", keywords=["k"]) for n in range(1200)
         )
@@ -129,7 +129,7 @@ def test_a_snapshot_is_caught_up_with_later_writes(tmp_path, opened, large):
     with MemoryStore(tmp_path) as writer:
         large[0] = writer.update(large[0].id, text="edited")
         large.append(writer.create("added", user="alice"))
-    store = opened(tmp_path)
+    store = opened(tmp_path, embedder=None)
     assert store.all() == large
     found = [[hit.memory for hit in store.recall(word)] for word in ("n0", "edited", "added", "n7")]
     assert found == [[], [large[0]], [large[-1]], [large[7]]]
@@ -141,7 +141,7 @@ def test_a_damaged_snapshot_is_rebuilt(tmp_path, opened, large):
 
 
 def test_no_snapshot_keeps_an_erased_memory(tmp_path, large):
-    with MemoryStore(tmp_path) as reader:
+    with MemoryStore(tmp_path, embedder=None) as reader:
         reader.create_many(MemoryData("more", user="alice") for _ in range(1200))
         assert reader.recall("zebra")
         with MemoryStore(tmp_path) as owner:

@@ -105,7 +105,7 @@ def test_each_thread_sees_its_own_writes_while_others_write(store, location):
     def work(user):
         for n in range(4 if location.startswith("http") else 50):
             made = store.create(f"fact n{n}", user=user)
-            assert [hit.memory for hit in store.recall(f"n{n}", user=user)] == [made]
+            assert [hit.memory for hit in store.recall(f"n{n}", user=user)][:1] == [made]
 
     together(*(lambda user=user: work(user) for user in "abcd"))
 

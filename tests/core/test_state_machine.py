@@ -45,7 +45,7 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, location, client):
         super().__init__()
         self.open = lambda handle: MemoryStore(
-            location, allow_public=True, client=client if handle else None
+            location, embedder=None, allow_public=True, client=client if handle else None
         )
         self.stores = [self.open(0), self.open(1)]
         self.model = {}

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from solid_memory.backends.replica import Replica
     from solid_memory.backends.resource import Resource, make_resource
     from solid_memory.cli.session import open_store
+    from solid_memory.embedders.onnx import OnnxEmbedder
+    from solid_memory.embedders.openai import OpenAIEmbedder
     from solid_memory.errors import (
         AccessError,
         ConflictError,
@@ -90,6 +92,8 @@ else:
             "view.mapping": ["Draft", "RecordMapping"],
             "view.moving": ["Moved"],
             "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope", "literal_user"],
+            "embedders.onnx": ["OnnxEmbedder"],
+            "embedders.openai": ["OpenAIEmbedder"],
             "view.view": ["View"],
         },
     )
@@ -123,6 +127,8 @@ __all__ = [
     "MemoryStore",
     "Moved",
     "NotFoundError",
+    "OnnxEmbedder",
+    "OpenAIEmbedder",
     "PluginError",
     "PolicyError",
     "Problem",

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import click
 
     from solid_memory.backends.protocol import Backend, BackendOptions
+    from solid_memory.store.embedding import Embed
 
 
 def _open_pod(location: str, options: BackendOptions) -> Backend:
@@ -25,6 +26,13 @@ def solid_memory_backends() -> dict[str, Callable[[str, BackendOptions], Backend
     from solid_memory.store.location import FOLDER, IN_MEMORY
 
     return {FOLDER: open_folder, IN_MEMORY: open_in_memory, "http": _open_pod, "https": _open_pod}
+
+
+@hookimpl
+def solid_memory_embedders() -> dict[str, Callable[[], Embed]]:
+    from solid_memory.embedders.onnx import MINILM, load_minilm
+
+    return {MINILM: load_minilm}
 
 
 @hookimpl

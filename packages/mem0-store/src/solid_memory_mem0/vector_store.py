@@ -33,8 +33,6 @@ Payload = dict[str, Any]
 
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _WAIVED = ("agent_id", "run_id")
-# From mem0's default threshold, which unrelated texts fall around, to a near copy.
-_COSINE_RANGE = (0.1, 0.9)
 
 
 class Row:
@@ -153,7 +151,6 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             limit=top_k,
             embed=self._missing if self.embed else None,
             text=query or "",
-            text_range=_COSINE_RANGE,
         )
         return [Row(record) for record in found]
 

@@ -1,5 +1,7 @@
 """A private SQLite file that threads and processes share."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 import threading
@@ -144,20 +146,31 @@ def _create_private(path: Path) -> None:
 # A connection that is carried across a fork can corrupt its file, so each side opens its own.
 _opening = threading.Lock()
 _files: weakref.WeakSet[Database] = weakref.WeakSet()
-_paused: list[Database] = []
+_outer_locks: weakref.WeakSet[threading.RLock] = weakref.WeakSet()
+_held: list[threading.RLock] = []
+
+
+def fork_safe_lock() -> threading.RLock:
+    """A lock to hold around queries, which a fork never leaves held by a thread that is gone."""
+    lock = threading.RLock()
+    with _opening:
+        _outer_locks.add(lock)
+    return lock
 
 
 def _before_fork() -> None:
     _opening.acquire()
-    for database in list(_files):
-        database._lock.acquire()
-        _paused.append(database)
+    files = list(_files)
+    for lock in (*_outer_locks, *(database._lock for database in files)):
+        lock.acquire()
+        _held.append(lock)
+    for database in files:
         database._disconnect()
 
 
 def _after_fork() -> None:
-    while _paused:
-        _paused.pop()._lock.release()
+    while _held:
+        _held.pop().release()
     _opening.release()
 
 

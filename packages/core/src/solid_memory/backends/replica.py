@@ -9,6 +9,7 @@ from solid_memory.backends.database import Database
 from solid_memory.backends.layout import VECTORS
 from solid_memory.backends.resource import Resource
 from solid_memory.model.ids import generation_of, keyed_id
+from solid_memory.model.jsontext import to_json
 
 FORMAT_VERSION = 2
 
@@ -23,11 +24,16 @@ _SCHEMA = (
     "CREATE INDEX by_expiry ON resources (expires) WHERE expires IS NOT NULL",
     "CREATE INDEX by_source ON resources (source) WHERE source IS NOT NULL",
     "CREATE TABLE snapshots (partition TEXT PRIMARY KEY, seq INTEGER NOT NULL, body BLOB NOT NULL)",
+    # Vectors that readers computed. Like the snapshots, they are only a cache.
+    """CREATE TABLE computed (
+        name TEXT NOT NULL, model TEXT NOT NULL, basis BLOB NOT NULL, body BLOB NOT NULL,
+        UNIQUE (name, model))""",
     "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
     # A snapshot never outlives a memory's stay in its partition, so none holds erased text.
     """CREATE TRIGGER leaving AFTER UPDATE OF partition ON resources
         WHEN old.partition IS NOT NULL AND old.partition IS NOT new.partition BEGIN
             DELETE FROM snapshots WHERE partition = old.partition;
+            DELETE FROM computed WHERE name = old.name AND new.etag IS NULL;
             INSERT INTO unscrubbed SELECT new.seq WHERE new.etag IS NULL;
         END""",
 )
@@ -181,6 +187,28 @@ class Replica:
         self._query(
             f"REPLACE INTO snapshots SELECT ?1, ?2, ?3 WHERE ?2 = {_HEAD}", (partition, seq, body)
         )
+
+    def computed(self, model: str, names: list[str]) -> dict[str, tuple[bytes, bytes]]:
+        """By memory: the hash of what was embedded, and the vectors."""
+        rows = self._query(
+            "SELECT name, basis, body FROM json_each(?) CROSS JOIN computed ON name = value "
+            "AND model = ?",
+            (to_json(names), model),
+        )
+        return {name: (basis, body) for name, basis, body in rows}
+
+    def save_computed(self, model: str, rows: list[tuple[str, str, bytes, bytes]]) -> None:
+        """Given names, etags, hashes and vectors. Those of a changed memory are dropped."""
+        sql = (
+            "REPLACE INTO computed SELECT name, ?5, ?3, ?4 FROM resources "
+            "WHERE name = ?1 AND etag = ?2"
+        )
+        with self.transaction():
+            for row in rows:
+                self._query(sql, (*row, model))
+
+    def drop_computed(self, name: str) -> None:
+        self._query("DELETE FROM computed WHERE name = ?", (name,))
 
     def close(self) -> None:
         """Scrub the file if a memory was erased, here or by a process that died."""

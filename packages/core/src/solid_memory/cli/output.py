@@ -17,6 +17,7 @@ from solid_memory.cli.session import SHORT_ID
 if TYPE_CHECKING:
     from solid_memory.model.data import Memory
     from solid_memory.store.memory_store import MemoryStore
+    from solid_memory.store.recall import Hit
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _TEXT_IN_A_TABLE = 300
@@ -78,10 +79,11 @@ def print_memories(
     memories: Sequence[Memory],
     *,
     as_json: bool,
-    scores: Sequence[float] | None = None,
+    hits: Sequence[Hit] = (),
+    explain: bool = False,
 ) -> None:
     if as_json:
-        extras = [{"score": score} for score in scores] if scores else [{}] * len(memories)
+        extras = [{"score": h.score, "signals": h.signals} for h in hits] or [{}] * len(memories)
         print_json(_as_dict(memory) | more for memory, more in zip(memories, extras, strict=True))
         return
     if not memories:
@@ -91,7 +93,7 @@ def print_memories(
     label_width = 14 if sys.stdout.isatty() else _TEXT_IN_A_TABLE
     columns = {
         "ID": [_short_id(memory.id, starts) for memory in memories],
-        "SCORE": [f"{score:.2f}" for score in scores or ()],
+        "SCORE": [f"{hit.score:.2f}" for hit in hits],
         "CREATED": [_local(memory.created)[:10] for memory in memories],
         "USER": [_cut(memory.user or "", label_width) for memory in memories],
         "FROM": [
@@ -100,6 +102,9 @@ def print_memories(
         ],
         "TEXT": [_summary(memory) for memory in memories],
     }
+    for at, hit in enumerate(hits if explain else ()):
+        parts = ", ".join(f"{name} {part:+.2f}" for name, part in hit.signals.items())
+        columns["TEXT"][at] += f" [{parts}]"
     shown = {name: cells for name, cells in columns.items() if any(cells) or name == "TEXT"}
     print_table(list(shown), zip(*shown.values(), strict=True))
 

@@ -54,14 +54,25 @@ def search(limit: int | None, as_json: bool, **filters: Any) -> None:
 @click.argument("query", nargs=-1, required=True)
 @options.filters
 @click.option("--limit", "-n", type=click.IntRange(0), default=10, show_default=True)
+@click.option("--explain", is_flag=True, help="Show the parts of each score.")
+@click.option("--no-model", is_flag=True, help="Rank by keywords alone.")
 @options.as_json
-def recall(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
+def recall(
+    query: tuple[str, ...], limit: int, explain: bool, no_model: bool, as_json: bool, **filters: Any
+) -> None:
     """Rank memories by how well they match a question."""
-    store = open_store()
+    store = open_store(embedder=None) if no_model else open_store()
     hits = store.recall(" ".join(query), limit=limit, **options.given(filters))
-    scores = [hit.score for hit in hits]
-    print_memories(store, [hit.memory for hit in hits], as_json=as_json, scores=scores)
+    print_memories(store, [hit.memory for hit in hits], as_json=as_json, hits=hits, explain=explain)
     note_owners_memories(store, filters["user"])
+
+
+@click.command()
+@click.option("--user", "-u", type=options.LABEL, help="Only this user's memories.")
+def index(user: str | None) -> None:
+    """Embed the memories that have no vector yet, so that recall need not."""
+    count = open_store().index(user=user)
+    click.echo(f"Embedded {count:,} {'memory' if count == 1 else 'memories'}.")
 
 
 def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
@@ -76,4 +87,4 @@ def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
     note_owners_memories(store, filters["user"])
 
 
-COMMANDS = (get, list_, search, recall)
+COMMANDS = (get, list_, search, recall, index)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +17,7 @@ SHORT_ID = 8
 _SHORTEST_PREFIX = 4
 
 
-def open_store(location: str | None = None, *, create: bool = False) -> MemoryStore:
+def open_store(location: str | None = None, *, create: bool = False, **more: Any) -> MemoryStore:
     """The store that the command line names. It is closed when the command ends."""
     from solid_memory.store.location import FOLDER, IN_MEMORY, scheme_of
     from solid_memory.store.memory_store import MemoryStore
@@ -30,7 +30,9 @@ def open_store(location: str | None = None, *, create: bool = False) -> MemorySt
     is_folder = location is not None and scheme_of(location) == FOLDER
     if is_folder and not create and not Path(location or "").expanduser().exists():
         raise NotFoundError(f"there is no store at {location}; `init` or `add` makes one")
-    return context.with_resource(MemoryStore(location, allow_public=options["allow_public"]))
+    return context.with_resource(
+        MemoryStore(location, allow_public=options["allow_public"], **more)
+    )
 
 
 def full_id(store: MemoryStore, given: str) -> str:

@@ -9,6 +9,12 @@ Mask = NDArray[np.bool_]
 Scores = NDArray[np.float64]
 
 
+def joined(arrays: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
+    if len(arrays) > 1:
+        return np.concatenate(arrays)
+    return arrays[0] if arrays else np.empty(0, dtype)
+
+
 class Column:
     def __init__(self, dtype: DTypeLike, *width: int) -> None:
         self._buffer: NDArray[Any] = np.empty((0, *width), dtype)

@@ -1,15 +1,17 @@
 """The index: partitions that are loaded on demand and caught up from the change counter."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+import numpy as np
+
+from solid_memory.backends.database import fork_safe_lock
 from solid_memory.backends.layout import is_member, sidecar_name
 from solid_memory.backends.replica import Changed, Replica
 from solid_memory.backends.resource import Resource, decode
-from solid_memory.errors import StorageError
-from solid_memory.model.data import Memory
+from solid_memory.errors import InvalidInputError, StorageError
+from solid_memory.model.data import Memory, text_hash
 from solid_memory.search import snapshot
 from solid_memory.search.catalog import Catalog, Collections
 from solid_memory.search.partition import Partition
@@ -24,7 +26,7 @@ class Index:
     """Hold `lock` from `catch_up` until done with the partitions."""
 
     def __init__(self, base: str, replica: Replica, observer: Callable[[Changed], None]) -> None:
-        self.lock = threading.RLock()
+        self.lock = fork_safe_lock()
         self.missed_sidecars = 0
         self._base = base
         self._replica = replica
@@ -77,12 +79,33 @@ class Index:
             self.catch_up()
         return found
 
-    def stored_vectors(self, memory: Memory, model: str) -> Matrix | None:
-        name = sidecar_name(memory)
-        sidecar = self._replica.get(name) if name else None
-        if name and sidecar is None:
-            self.missed_sidecars += 1
-        return read_sidecar(sidecar.body, memory.text, model) if sidecar else None
+    def stored_vectors(
+        self, memories: list[Memory], model: str, dimensions: int
+    ) -> list[tuple[Memory, Matrix]]:
+        """Those that a reader on this machine computed, or else those in sidecars."""
+        computed = self._replica.computed(f"{dimensions} {model}", [m.id for m in memories])
+        found = []
+        for memory in memories:
+            basis, body = computed.get(memory.id, (None, b""))
+            if basis is not None and basis == _basis(memory) and not len(body) % (4 * dimensions):
+                found.append((memory, np.frombuffer(body, "<f4").reshape(-1, dimensions)))
+            elif name := sidecar_name(memory):
+                if (sidecar := self._replica.get(name)) is None:
+                    self.missed_sidecars += 1
+                elif (rows := read_sidecar(sidecar.body, memory.text, model)) is not None:
+                    found.append((memory, rows))
+        return found
+
+    def holds(self, memory: Memory) -> bool:
+        """Whether this is the latest version of a memory, as of the last `catch_up`."""
+        home = self._homes.get(memory.id)
+        return home is not None and home.get(memory.id) is memory
+
+    def lacking(self, memories: list[Memory], model: str, dimensions: int) -> list[Memory]:
+        """Those that are still as they were, and that no other thread or process has embedded."""
+        held = list(filter(self.holds, memories))
+        self._adopt(model, dimensions, self.stored_vectors(held, model, dimensions))
+        return [memory for memory in held if not self._is_settled(memory, model, dimensions)]
 
     def vectors_of(self, memory: Memory, model: str, dimensions: int) -> Matrix | None:
         """Its unit vectors, whether they were stored or a reader computed them."""
@@ -93,14 +116,29 @@ class Index:
 
     def supply(self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]) -> None:
         """Keep vectors that a reader computed, for the memories that have not changed since."""
+        fresh = [(memory, rows) for memory, rows in found if self.holds(memory)]
+        if any(len(rows) and rows.shape[1] != dimensions for _, rows in fresh):
+            raise InvalidInputError("the embedder gave vectors of different lengths")
+        self._adopt(model, dimensions, fresh)
+        with suppress(StorageError):
+            self._replica.save_computed(
+                f"{dimensions} {model}",
+                [(m.id, m.etag, _basis(m), rows.astype("<f4").tobytes()) for m, rows in fresh],
+            )
+
+    def _adopt(self, model: str, dimensions: int, found: list[tuple[Memory, Matrix]]) -> None:
         grouped: dict[Partition, list[tuple[int, Matrix]]] = {}
         for memory, rows in found:
-            home = self._homes.get(memory.id)
-            if home is not None and home.get(memory.id) is memory:
+            if not self._is_settled(memory, model, dimensions):
+                home = self._homes[memory.id]
                 grouped.setdefault(home, []).append((home.slots[memory.id], rows))
         for home, pairs in grouped.items():
-            vectors = home.vectors(model, dimensions, self.stored_vectors)
-            vectors.add([pair for pair in pairs if not vectors.settled.values[pair[0]]])
+            home.vectors(model, dimensions, self.stored_vectors).add(pairs)
+
+    def _is_settled(self, memory: Memory, model: str, dimensions: int) -> bool:
+        home = self._homes[memory.id]
+        vectors = home.vectors(model, dimensions, self.stored_vectors)
+        return bool(vectors.settled.values[home.slots[memory.id]])
 
     def save(self) -> None:
         """Keep snapshots of the partitions that took long to load. They are only a cache."""
@@ -152,3 +190,8 @@ class Index:
             partition = self._partitions.get(resource.partition or "") if resource else None
             memory = self.decode(resource) if resource and partition else None
         self._place(name, memory, partition)
+
+
+def _basis(memory: Memory) -> bytes:
+    """The hash of all that a reader could have embedded."""
+    return text_hash(memory.text + (memory.native or ""))[:16]

@@ -15,6 +15,7 @@ import numpy as np
 
 from solid_memory.model.data import Memory
 from solid_memory.search.column import Column, Mask
+from solid_memory.search.conversations import Conversations
 from solid_memory.search.keywords import Postings
 from solid_memory.search.vectors import Matrix, Vectors
 from solid_memory.search.words import normal_text
@@ -22,6 +23,9 @@ from solid_memory.search.words import normal_text
 _MIN_DEAD_TO_COMPACT = 256
 _REMEMBERED_RULES = 256
 _SIDECARS_AT_ONCE = 4096
+
+Stored = Callable[[list[Memory], str, int], list[tuple[Memory, Matrix]]]
+"""Gives the vectors of a model and a length that are on disk for any of some memories."""
 
 
 class Labels(NamedTuple):
@@ -32,6 +36,7 @@ class Labels(NamedTuple):
     collection: tuple[str, ...]
     private: bool
     hidden_from: tuple[str, ...]
+    derived: bool
 
 
 class Rule(Protocol):
@@ -45,7 +50,8 @@ class Rule(Protocol):
 
 
 def labels_of(memory: Memory) -> Labels:
-    return Labels(memory.user, memory.origin, memory.collection, memory.private, memory.hidden_from)
+    sharing = (memory.private, memory.hidden_from, memory.derived_from is not None)
+    return Labels(memory.user, memory.origin, memory.collection, *sharing)
 
 
 class Partition:
@@ -62,6 +68,8 @@ class Partition:
         self._vectors: dict[tuple[str, int], Vectors] = {}
         self._texts: dict[str, set[str]] | None = None
         self.updated = Column(np.float64)
+        self.created = Column(np.float64)
+        self._conversations = Conversations()
         self.tiebreak = Column(np.uint32)
         self._expires = Column(np.float64)
         self._first_expiry = math.inf
@@ -92,6 +100,7 @@ class Partition:
         if not successor or (successor.text, successor.hidden_from) != (old.text, old.hidden_from):
             self.withdrawals += 1
         self._alive[slot] = 0
+        self._conversations.remove(slot)
         if self._texts is not None:
             self._texts[normal_text(old.text)].discard(memory_id)
         if len(self.memories) - len(self.slots) > max(len(self.slots), _MIN_DEAD_TO_COMPACT):
@@ -101,7 +110,8 @@ class Partition:
         if len(self.slots) == len(self.memories):
             return
         alive = np.array(self._alive, np.bool_)
-        columns = (self.updated, self.tiebreak, self._expires, self._label_codes)
+        self._conversations = Conversations()
+        columns = (self.created, self.updated, self.tiebreak, self._expires, self._label_codes)
         for derived in (self._postings, *columns):
             derived.keep(alive)
         for vectors in self._vectors.values():
@@ -116,6 +126,7 @@ class Partition:
             self._label_codes.extend([self._code(labels_of(memory)) for memory in new])
             self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
             self.updated.extend([memory.updated.timestamp() for memory in new])
+            self.created.extend([(m.created or m.updated).timestamp() for m in new])
             ends = [memory.expires.timestamp() if memory.expires else math.inf for memory in new]
             self._expires.extend(ends)
             self._first_expiry = min(self._first_expiry, min(ends))
@@ -148,26 +159,29 @@ class Partition:
                 self._under.setdefault(path[:end], []).append((code, labels))
         return code
 
+    def conversations(self) -> Conversations:
+        """After `mask`."""
+        if new := self.memories[len(self._conversations.numbers) :]:
+            self._conversations.extend(new)
+        self._conversations.link(self._allowed_by(None), self.created, self.tiebreak)
+        return self._conversations
+
     def postings(self, *, complete: bool = True) -> Postings:
         if complete and (new := self.memories[len(self._postings) :]):
-            self._postings.extend(memory.text for memory in new)
+            self._postings.extend(new)
             self.unsaved += len(new)
         return self._postings
 
-    def vectors(
-        self, model: str, dimensions: int, stored: Callable[[Memory, str], Matrix | None]
-    ) -> Vectors:
+    def vectors(self, model: str, dimensions: int, stored: Stored) -> Vectors:
         if (vectors := self._vectors.get((model, dimensions))) is None:
             vectors = self._vectors[model, dimensions] = Vectors(dimensions)
         for start in range(len(vectors.settled), len(self.memories), _SIDECARS_AT_ONCE):
             new = self.memories[start : start + _SIDECARS_AT_ONCE]
-            found = [
-                (slot, rows)
-                for slot, memory in enumerate(new, start)
-                if self._alive[slot] and (rows := stored(memory, model)) is not None
-            ]
+            found = stored(
+                [m for at, m in enumerate(new, start) if self._alive[at]], model, dimensions
+            )
             vectors.settled.extend(np.zeros(len(new), np.bool_))
-            vectors.add(found)
+            vectors.add([(self.slots[memory.id], rows) for memory, rows in found])
         return vectors
 
     def with_text(self, text: str) -> list[Memory]:

@@ -2,24 +2,28 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solid_memory.model.data import Memory
-from solid_memory.search.column import Mask, Scores
+from solid_memory.search.column import Column, Mask, Scores, joined
 from solid_memory.search.index import Index
-from solid_memory.search.keywords import Matches, match
+from solid_memory.search.keywords import Corpus, Positions
 from solid_memory.search.partition import Rule
 from solid_memory.search.vectors import Matrix, Vectors, unit
 
 _FIRST_BATCH = 64
 
 
-def _joined(arrays: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
-    return arrays[0] if len(arrays) == 1 else np.concatenate([np.empty(0, dtype), *arrays])
+class Links(NamedTuple):
+    """For each position, with one more at the end that stands for none and is reached by -1."""
+
+    conversation: Positions
+    before: Positions
+    after: Positions
 
 
 class Selection:
@@ -36,26 +40,55 @@ class Selection:
         loaded = index.partitions(partitions)
         self._parts = [(p, p.mask(rule, expired_rule)) for p in loaded if p.slots]
         self._starts = list(accumulate((len(mask) for _, mask in self._parts), initial=0))
-        self.visible: Mask = _joined([mask for _, mask in self._parts], np.bool_)
-        self._updated = _joined([p.updated.values for p, _ in self._parts], np.float64)
-        self._tiebreak = _joined([p.tiebreak.values for p, _ in self._parts], np.uint32)
+        self.visible: Mask = joined([mask for _, mask in self._parts], np.bool_)
+        self._updated = joined([p.updated.values for p, _ in self._parts], np.float64)
+        self._tiebreak = joined([p.tiebreak.values for p, _ in self._parts], np.uint32)
 
-    def keywords(self, query: str) -> Matches:
-        return match(query, [(partition.postings(), mask) for partition, mask in self._parts])
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus([(partition.postings(), mask) for partition, mask in self._parts])
+
+    def created(self) -> Scores:
+        return joined([partition.created.values for partition, _ in self._parts], np.float64)
+
+    def links(self) -> Links | None:
+        """None if no memory is part of a conversation."""
+        parts = [partition.conversations() for partition, _ in self._parts]
+        firsts = list(accumulate((len(each.slots) for each in parts), initial=0))
+        if not firsts[-1]:
+            return None
+
+        def end_to_end(columns: list[Column], starts: list[int]) -> Positions:
+            shifted = (
+                np.where(each.values < 0, -1, each.values + start) if start else each.values
+                for each, start in zip(columns, starts, strict=False)
+            )
+            return np.concatenate([*shifted, [-1]])
+
+        return Links(
+            end_to_end([each.numbers for each in parts], firsts),
+            end_to_end([each.before for each in parts], self._starts),
+            end_to_end([each.after for each in parts], self._starts),
+        )
 
     def cosines(self, model: str, vector: Matrix) -> Scores:
         """NaN for a memory that has no vector of this model."""
         query = unit(vector)[0]
-        return _joined([v.cosines(query) for v in self.vectors(model, len(query))], np.float64)
+        return joined([v.cosines(query) for v in self.vectors(model, len(query))], np.float64)
 
-    def unembedded(self, model: str, dimensions: int) -> list[Memory]:
-        found = []
-        for (partition, mask), vectors in zip(
-            self._parts, self.vectors(model, dimensions), strict=True
-        ):
-            slots = np.flatnonzero(mask & ~vectors.settled.values)
-            found += [partition.memories[slot] for slot in slots]
-        return found
+    def unembedded(self, model: str, dimensions: int, among: Mask | None = None) -> list[Memory]:
+        """Newest first."""
+        settled = joined([v.settled.values for v in self.vectors(model, dimensions)], np.bool_)
+        positions = np.flatnonzero((self.visible if among is None else among) & ~settled)
+        positions = positions[np.argsort(-self._updated[positions])]
+        return list(map(self._memory_at(), positions.tolist()))
+
+    def position(self, memory: Memory) -> int:
+        return next(
+            start + partition.slots[memory.id]
+            for start, (partition, _) in zip(self._starts, self._parts, strict=False)
+            if memory.id in partition.slots
+        )
 
     def newest(self, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
         return self.ranked(self._updated, among)

@@ -13,7 +13,7 @@ from solid_memory.search import words
 from solid_memory.search.keywords import Postings
 from solid_memory.search.partition import Partition
 
-_VERSION = f"1 {words.VERSION} {sys.byteorder} {' '.join(FIELDS)}".encode()
+_VERSION = f"2 {words.VERSION} {sys.byteorder} {' '.join(FIELDS)}".encode()
 _TIMES = ("created", "modified", "invalidated_at", "expires")
 _TUPLES = ("keywords", "categories", "collection", "hidden_from")
 
@@ -29,7 +29,7 @@ def dump(partition: Partition) -> bytes:
         [
             [vars(memory) for memory in partition.memories],
             {term: len(pairs) for term, pairs in postings.pairs.items()},
-            postings.lengths.values.tolist(),
+            [each.values.tolist() for each in (postings.lengths, postings.owners, postings.traits)],
         ]
     )
     body = b"".join([len(head).to_bytes(8), head, *postings.pairs.values()])
@@ -42,7 +42,7 @@ def load(snapshot: bytes) -> Partition | None:
     if snapshot[:4] != _checksum(body):
         return None
     at = 8 + int.from_bytes(body[:8])
-    rows, sizes, lengths = orjson.loads(body[8:at])
+    rows, sizes, (lengths, owners, traits) = orjson.loads(body[8:at])
     for row in rows:
         for name in _TIMES:
             if row.get(name):
@@ -52,6 +52,8 @@ def load(snapshot: bytes) -> Partition | None:
                 row[name] = tuple(row[name])
     postings = Postings()
     postings.lengths.extend(lengths)
+    postings.owners.extend(owners)
+    postings.traits.extend(traits)
     for term, size in sizes.items():
         pairs = postings.pairs[term] = array("i")
         pairs.frombytes(body[at : (at := at + size * pairs.itemsize)])

@@ -41,7 +41,9 @@ class Vectors:
 
     def add(self, found: Sequence[tuple[int, Matrix]]) -> None:
         self.settled.values[[slot for slot, _ in found]] = True
-        usable = [(slot, rows) for slot, rows in found if rows.shape[1] == self._dimensions]
+        usable = [
+            (slot, rows) for slot, rows in found if rows.shape[1] == self._dimensions and len(rows)
+        ]
         if usable:
             counts = [len(rows) for _, rows in usable]
             self._several = self._several or max(counts) > 1

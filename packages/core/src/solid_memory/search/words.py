@@ -6,16 +6,40 @@ import unicodedata
 
 import Stemmer
 
-VERSION = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
+VERSION = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
 """Changes whenever the terms of a text could."""
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-# \w misses the vowel signs of the Indic and South-East Asian scripts.
-_WORD = re.compile(f"[{_UNSPACED}]+|(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0e4e])+")
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+# Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670]")
+_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+# Kana, Hangul (whose particles are joined on), Thai, Lao, Burmese and Khmer.
+_UNSPACED = f"{_HAN}\u3041-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0edf\u1000-\u109f\u1780-\u17d3"
+# \w misses the vowel signs of the Indic scripts.
+_LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(f"[{_UNSPACED}]+|{_LETTER}++(?:[-.@/+]{_LETTER}++)*+")
+_ASCII_WORD = re.compile(r"\w++(?:[-.@/+]\w++)*+", re.ASCII)
+_JOINTS = re.compile("[-.@/+_]+")
 _QUOTES = re.compile("[\"'\u2018-\u201f«»]")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IS_HAN = re.compile(f"[{_HAN}]")
+# The common English words whose forms a stemmer can't join.
+_BASE_FORMS = {
+    form: base
+    for base, *forms in map(
+        str.split,
+        """become became, begin began begun, break broke broken, bring brought, build built,
+        buy bought, catch caught, child children, choose chose chosen, come came, draw drew drawn,
+        drink drank, drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found,
+        fly flew flown, forget forgot forgotten, get got gotten, give gave given, go went gone goes,
+        grow grew grown, hear heard, hold held, keep kept, know knew known, leave left, lose lost,
+        make made, man men, meet met, pay paid, ride rode, run ran, say said, see saw seen,
+        sell sold, send sent, sing sang sung, sleep slept, speak spoke spoken, spend spent,
+        swim swam, take took taken, teach taught, tell told, think thought, wear wore worn,
+        woman women, write wrote written""".split(","),  # noqa: SIM905
+    )
+    for form in forms
+}
 _STOP_WORDS = frozenset(
     """a about an and any are as at be been being but by can could d did do does for from had has
     have he her hers him his how i if in into is it its ll m me my of on or our re s she should so
@@ -25,14 +49,24 @@ _STOP_WORDS = frozenset(
 _local = threading.local()
 
 
-def _words(text: str) -> list[str]:
+def _words(text: str, *, asking: bool = False) -> list[str]:
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    words = []
-    for word in _WORD.findall(unicodedata.normalize("NFC", bare).casefold()):
+        found = _ASCII_WORD.findall(text.lower())
+        if "".join(found).isalnum():
+            return found
+    else:
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        found = _WORD.findall(unicodedata.normalize("NFC", bare).casefold().translate(_LETTERS))
+    words: list[str] = []
+    for word in found:
         if _IS_UNSPACED.match(word):
-            words += [*word, *(word[at : at + 2] for at in range(len(word) - 1))]
+            # Outside Chinese, one sign of a longer word means too little to ask for.
+            words += _IS_HAN.findall(word) if asking and len(word) > 1 else word
+            words += (word[at : at + 2] for at in range(len(word) - 1))
+        elif len(parts := _JOINTS.split(word)) > 1:
+            # An identifier or an address counts whole, however it is joined, and by its parts.
+            parts = [part for part in parts if part]
+            words += [*parts, "".join(parts)] if len(parts) > 1 else parts
         else:
             words.append(word)
     return words
@@ -41,7 +75,7 @@ def _words(text: str) -> list[str]:
 def _stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 100_000)
-    stems: list[str] = _local.stemmer.stemWords(words)
+    stems: list[str] = _local.stemmer.stemWords(list(map(_BASE_FORMS.get, words, words)))
     return stems
 
 
@@ -51,7 +85,7 @@ def terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a query, without its stop words unless it has nothing else."""
-    words = _words(text)
+    words = _words(text, asking=True)
     return list(dict.fromkeys(_stems([w for w in words if w not in _STOP_WORDS] or words)))
 
 

@@ -42,6 +42,7 @@ class AsyncMemoryStore:
     all = _threaded(MemoryStore.all)
     search = _threaded(MemoryStore.search)
     recall = _threaded(MemoryStore.recall)
+    index = _threaded(MemoryStore.index)
     graph = _threaded(MemoryStore.graph)
     owners = _threaded(MemoryStore.owners)
     set_owners = _threaded(MemoryStore.set_owners)

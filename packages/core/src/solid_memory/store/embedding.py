@@ -1,7 +1,11 @@
-"""Telling embedding models apart, so that vectors of different ones are never compared."""
+"""A store's embedding model, and telling models apart so that their vectors are never mixed."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +13,13 @@ from numpy.typing import ArrayLike
 from solid_memory.backends.layout import SETTINGS
 from solid_memory.backends.protocol import ABSENT, Backend, Change
 from solid_memory.backends.resource import content_hash
+from solid_memory.embedders import onnx
 from solid_memory.errors import InvalidInputError
+from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.plugins.registry import get_plugins
+from solid_memory.search.passages import passages
 from solid_memory.search.sidecar import read_sidecar, write_sidecar
-from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.search.vectors import Matrix, as_matrix, unit
 
 Embed = Callable[[list[str]], ArrayLike]
 """Gives one vector for each text."""
@@ -21,6 +28,20 @@ PROBE = "A memory that its owner can read, correct, forget and take along."
 _PROBES = SETTINGS + "probe-"
 # Hosted and quantised models don't give the same floats twice.
 _SAME_MODEL = 0.05
+_UNRELATED = [
+    "The invoice is due on receipt.",
+    "Her grandmother grew tomatoes.",
+    "A glacier carved this valley.",
+    "Restart the router twice.",
+    "Violins need rosin.",
+]
+_PASSAGE_BYTES = 320
+_MOST_PASSAGES = 3000
+VARIABLE = "SOLID_MEMORY_EMBEDDER"
+
+
+class Default(Enum):
+    MODEL = "the default model"
 
 
 def own_model(origin: str, model: str) -> str:
@@ -64,18 +85,16 @@ def _close(one: Matrix, other: Matrix) -> bool:
     return bool(np.linalg.norm(one - other) <= _SAME_MODEL * np.linalg.norm(one))
 
 
-class Embedder:
-    """The model that a store was opened with: a plugin's, by name, or any function."""
+def passages_of(text: str) -> list[str]:
+    return passages(text, _PASSAGE_BYTES)[:_MOST_PASSAGES] if text.strip() else []
 
-    def __init__(self, embedder: str | Embed, models: Models) -> None:
-        if not isinstance(embedder, str) and not callable(embedder):
-            raise InvalidInputError("embedder must be a plugin's model name, a function or None")
-        self._name = embedder if isinstance(embedder, str) else None
-        self._load: Callable[[], Embed] = (
-            get_plugins().find("embedders", embedder)
-            if isinstance(embedder, str)
-            else lambda: embedder
-        )
+
+class Embedder:
+    """A plugin's model by name, or any function. It is loaded when it is first needed."""
+
+    def __init__(self, load: Callable[[], Embed], name: str | None, models: Models) -> None:
+        self._load = load
+        self._name = name
         self._models = models
 
     @cached_property
@@ -84,10 +103,57 @@ class Embedder:
 
     @cached_property
     def model(self) -> str:
-        return self._name or self._models.identify(lambda text: self([text])[0])
+        return self._name or self._models.identify(lambda text: self.rows([text])[0])
 
-    def __call__(self, texts: list[str]) -> list[Matrix]:
-        rows = as_matrix(self._embed(texts))
+    @cached_property
+    def _unrelated(self) -> Matrix:
+        return unit(self.rows(_UNRELATED))
+
+    def baseline(self, query: Matrix) -> float:
+        """A query's cosine with unrelated texts, which is 0 for some models and 0.8 for others."""
+        if (known := getattr(self._embed, "baseline", None)) is not None:
+            return float(known)
+        if query.shape != self._unrelated[:1].shape:
+            raise InvalidInputError("the embedder gave vectors of different lengths")
+        usual = float(np.median(self._unrelated @ unit(query)[0]))
+        return usual if 0 < usual < 0.98 else 0
+
+    def query(self, text: str) -> Matrix:
+        """A model that embeds questions differently has an `embed_query`."""
+        asking = getattr(self._embed, "embed_query", None)
+        return as_matrix(asking(text)) if asking else self.rows([text])
+
+    def rows(self, texts: list[str]) -> Matrix:
+        rows = as_matrix(self._embed(texts) if texts else ())
         if len(rows) != len(texts):
             raise InvalidInputError(f"the embedder gave {len(rows)} vectors for {len(texts)} texts")
-        return [row[None] for row in rows]
+        return rows
+
+    def grouped(self, groups: Sequence[list[str]]) -> list[Matrix]:
+        """The vectors of each group of passages, from one call of the model."""
+        rows = self.rows([passage for group in groups for passage in group])
+        return np.split(rows, list(accumulate(map(len, groups))))[:-1]
+
+
+def chosen_embedder(given: str | Embed | Default | None, models: Models) -> Embedder | None:
+    if given is Default.MODEL:
+        setting = os.environ.get(VARIABLE, "").strip()
+        if "/" in setting or os.sep in setting:
+            return Embedder(lambda: onnx.OnnxEmbedder(setting), None, models)
+        if setting.lower() == "none" or not (setting or onnx.is_installed()):
+            return None
+        given = setting or onnx.MINILM
+    if given is None:
+        return None
+    if isinstance(given, str):
+        return Embedder(get_plugins().find("embedders", given), given, models)
+    if not callable(given):
+        raise InvalidInputError("embedder must be a plugin's model name, a function or None")
+    return Embedder(lambda: given, None, models)
+
+
+@cache
+def note_keywords_only() -> None:
+    if not os.environ.get(VARIABLE, "").strip():
+        logger = logging.getLogger(PROJECT)
+        logger.warning("recall ranks by keywords alone. To rank by meaning too, %s", onnx.INSTALL)

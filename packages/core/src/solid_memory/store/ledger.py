@@ -12,20 +12,28 @@ from solid_memory.model.times import now
 from solid_memory.plugins.hookspecs import Write
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.index import Index
+from solid_memory.store.backlog import Backlog
 from solid_memory.store.derived import follow
 from solid_memory.store.edits import Edit, Stored, change_for, check_etag, not_found
-from solid_memory.store.embedding import Embed, Embedder, Models
+from solid_memory.store.embedding import Default, Embed, Models, chosen_embedder, passages_of
 from solid_memory.store.problems import TROUBLED, Problems
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import OWNERS, read_owners
 
+# A longer text's vectors could outgrow a sidecar, and are left to its readers.
+_PASSAGES_IN_A_SIDECAR = 400
+
 
 class Ledger:
-    def __init__(self, backend: Backend, agent: str | None, embedder: str | Embed | None) -> None:
+    def __init__(
+        self, backend: Backend, agent: str | None, embedder: str | Embed | Default | None
+    ) -> None:
         self.backend = backend
         self.index = Index(backend.base, backend.replica, self._observe)
         self.models = Models(backend)
-        self.embedder = None if embedder is None else Embedder(embedder, self.models)
+        self.embedder = chosen_embedder(embedder, self.models)
+        self.has_default_embedder = embedder is Default.MODEL
+        self.backlog = Backlog(self, self.embedder) if self.embedder else None
         self.owners = read_owners(backend)
         self._agent = agent
         self._policies = get_plugins().supplied("write_policies")
@@ -92,6 +100,8 @@ class Ledger:
 
     def close(self) -> None:
         try:
+            if self.backlog:
+                self.backlog.close()
             self.index.save()
         finally:
             self.backend.close()
@@ -120,11 +130,11 @@ class Ledger:
         return edit._replace(values=values | defaults) if defaults else edit
 
     def _embedded(self, edits: list[Edit]) -> list[Edit]:
-        if (embedder := self.embedder) is None:
+        if (embedder := self.embedder) is None or self.has_default_embedder:
             return edits
-        needed = [at for at, edit in enumerate(edits) if edit.text and not edit.keeps_vectors]
-        vectors = embedder([edits[at].text for at in needed]) if needed else []
-        for at, rows in zip(needed, vectors, strict=True):
+        groups = {at: passages_of(e.text) for at, e in enumerate(edits) if not e.keeps_vectors}
+        needed = {at: g for at, g in groups.items() if 0 < len(g) <= _PASSAGES_IN_A_SIDECAR}
+        for at, rows in zip(needed, embedder.grouped([*needed.values()]), strict=True):
             supplied = edits[at].vectors or {}
             edits[at] = edits[at]._replace(vectors={embedder.model: rows, **supplied})
         return edits

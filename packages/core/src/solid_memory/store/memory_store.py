@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import builtins
-import sys
 import weakref
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import islice
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from solid_memory.backends.layout import RESERVED
@@ -24,6 +23,7 @@ from solid_memory.model.ids import new_id
 from solid_memory.model.syntax import read_triples, write_turtle
 from solid_memory.model.times import EPOCH
 from solid_memory.plugins.registry import get_plugins
+from solid_memory.progress import Progress
 from solid_memory.search.index import Index
 from solid_memory.search.query import Query, search_memories, tests_of
 from solid_memory.search.selection import Selection
@@ -31,11 +31,12 @@ from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
 from solid_memory.store.derived import stands
 from solid_memory.store.edits import Edit
+from solid_memory.store.embedding import Default
 from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, resolve_location, scheme_of
 from solid_memory.store.problems import Problem
-from solid_memory.store.recall import Hit, check_count, recalled
+from solid_memory.store.recall import SOURCES, Hit, check_count, embed_backlog, hits, recalled
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import write_owners
 from solid_memory.store.updates import checked_changes, tombstone, try_replace
@@ -63,7 +64,7 @@ class MemoryStore:
         auth: httpx.Auth | None = None,
         client: httpx.Client | None = None,
         agent: str | None = None,
-        embedder: str | Embed | None = None,
+        embedder: str | Embed | Default | None = Default.MODEL,
         max_age: float = 30,
         allow_public: bool = False,
     ) -> None:
@@ -88,7 +89,7 @@ class MemoryStore:
         where = getattr(where, "store", where)  # An AsyncMemoryStore holds one.
         if not isinstance(where, MemoryStore):
             return cls(where, **options)
-        if given := [name for name, value in options.items() if value]:
+        if given := [name for name, value in options.items() if value or name == "embedder"]:
             raise InvalidInputError(f"the store is already open; give {given[0]} to MemoryStore")
         return where
 
@@ -189,17 +190,13 @@ class MemoryStore:
         """The memories that best match a question, among those that pass the filters."""
         check_count("limit", limit)
         tests = tests_of(filters)
-        with recalled(
-            self._ledger,
-            lambda index: Selection(index, _partitions_for(index, filters)),
-            STRING.clean("query", query),
-        ) as (selection, scores, matched):
-            hits = (
-                Hit(memory, score)
-                for memory, score in selection.ranked(scores, matched)
-                if memory.derived_from is None and builtins.all(test(memory) for test in tests)
-            )
-            return builtins.list(islice(hits, limit and min(limit, sys.maxsize)))
+        query = STRING.clean("query", query)
+        with recalled(self._ledger, partial(_select, filters), query) as (selection, ranking):
+            return hits(selection, ranking, tests, limit)
+
+    def index(self, *, user: str | None = None, progress: Progress = True) -> int:
+        """Embed the memories that have no vector yet, and count them."""
+        return embed_backlog(self._ledger, partial(_select, {"user": user}), progress)
 
     def graph(self) -> Graph:
         """The triples of every memory, forgotten ones too, as a copy to query."""
@@ -270,6 +267,10 @@ class MemoryStore:
         if None in saved:
             raise ConflictError(f"the id {edits[saved.index(None)].id} is already taken")
         return [memory for memory in saved if memory]
+
+
+def _select(filters: Query, index: Index) -> Selection:
+    return Selection(index, _partitions_for(index, filters), SOURCES)
 
 
 def _partitions_for(index: Index, query: Query) -> list[str]:

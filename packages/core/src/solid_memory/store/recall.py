@@ -1,25 +1,43 @@
 """Ranking for `MemoryStore.recall`, and filling in the vectors that a ranking needs."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from types import MappingProxyType
 from typing import NamedTuple
 
-import numpy as np
-
-from solid_memory.errors import InvalidInputError
+from solid_memory.embedders.onnx import INSTALL
+from solid_memory.errors import InvalidInputError, LimitError, PluginError
 from solid_memory.model.data import Memory
+from solid_memory.model.limits import QUERY_CHARACTERS
+from solid_memory.progress import Progress, reporting
 from solid_memory.search.column import Mask, Scores
 from solid_memory.search.index import Index
+from solid_memory.search.partition import Labels
+from solid_memory.search.query import Test
+from solid_memory.search.ranking import Ranking, rank, without_names
 from solid_memory.search.selection import Selection
 from solid_memory.search.vectors import Matrix
+from solid_memory.store.embedding import PROBE, note_keywords_only
 from solid_memory.store.ledger import Ledger
 
+Select = Callable[[Index], Selection]
 _EMBED_AT_ONCE = 256
+_WORDS = re.compile(r"\w")
 
 
-class Hit(NamedTuple):
+class _Hit(NamedTuple):
     memory: Memory
     score: float
+
+
+class Hit(_Hit):
+    signals: Mapping[str, float] = MappingProxyType({})
+    """The parts of the score, which add up to it."""
 
 
 def check_count(name: str, count: object) -> None:
@@ -27,65 +45,125 @@ def check_count(name: str, count: object) -> None:
         raise InvalidInputError(f"{name} must be a whole number, 0 or more")
 
 
+def _loaded(index: Index, select: Select, model: str, dimensions: int) -> Selection:
+    # An edit since the index caught up removes the sidecar of the version that it holds.
+    while True:
+        missed, selection = index.missed_sidecars, select(index)
+        selection.vectors(model, dimensions)
+        if index.missed_sidecars == missed:
+            return selection
+        index.catch_up()
+
+
 @contextmanager
 def embedded_selection(
     ledger: Ledger,
-    select: Callable[[Index], Selection],
+    select: Select,
     model: str,
     dimensions: int,
-    embed: Callable[[list[Memory]], Sequence[Matrix]] | None,
+    fill: Callable[[list[Memory]], None] | None,
+    *,
+    among: Callable[[Selection], Mask] | None = None,
+    refresh: bool = True,
 ) -> Iterator[Selection]:
-    """A selection in which `embed` has been asked, once, for each memory that lacks a vector."""
-
-    def loaded(index: Index) -> Selection:
-        # An edit since the index caught up removes the sidecar of the version that it holds.
-        while True:
-            missed, selection = index.missed_sidecars, select(index)
-            selection.vectors(model, dimensions)
-            if index.missed_sidecars == missed:
-                return selection
-            index.catch_up()
-
-    with ledger.searching() as index:
-        selection = loaded(index)
-        missing = selection.unembedded(model, dimensions) if embed else []
-        if embed is None or not missing:
+    """A selection, after `fill` has been given its memories that lack a vector."""
+    with ledger.searching(refresh=refresh) as index:
+        selection = _loaded(index, select, model, dimensions)
+        missing = fill and selection.unembedded(
+            model, dimensions, among(selection) if among else None
+        )
+        if fill is None or not missing:
             yield selection
             return
-    # The index is not locked while the model runs.
+    # The index is not locked while a model runs.
+    fill(missing)
+    with ledger.searching(refresh=False) as index:
+        yield _loaded(index, select, model, dimensions)
+
+
+def embed_all(
+    ledger: Ledger,
+    model: str,
+    dimensions: int,
+    embed: Callable[[list[Memory]], Sequence[Matrix]],
+    missing: list[Memory],
+) -> None:
+    """For an adapter's own model, whose ranking has no keywords to fall back on."""
     for start in range(0, len(missing), _EMBED_AT_ONCE):
-        batch = missing[start : start + _EMBED_AT_ONCE]
+        with ledger.searching(refresh=False) as index:
+            batch = index.lacking(missing[start : start + _EMBED_AT_ONCE], model, dimensions)
         found = list(zip(batch, embed(batch), strict=True))
         with ledger.searching(refresh=False) as index:
             index.supply(model, dimensions, found)
-    with ledger.searching(refresh=False) as index:
-        yield loaded(index)
 
 
 @contextmanager
-def recalled(
-    ledger: Ledger, select: Callable[[Index], Selection], query: str, *, keywords_only: bool = False
-) -> Iterator[tuple[Selection, Scores, Mask]]:
-    """Scores for a query, and which memories it matches: BM25, plus cosines given an embedder."""
-    embedder = ledger.embedder
-    if embedder is None or keywords_only or not query.strip():
-        with ledger.searching() as index:
-            selection = select(index)
-            bm25 = selection.keywords(query).bm25
-            yield selection, bm25, bm25 > 0
-        return
-    model, [vector] = embedder.model, embedder([query])
+def compared(
+    ledger: Ledger, select: Select, query: str, among: Callable[[Selection], Mask] | None = None
+) -> Iterator[tuple[Selection, Scores | None]]:
+    """The cosines of the store's own model with a query, scaled so that unrelated texts have 0."""
+    embedder, backlog = ledger.embedder, ledger.backlog
+    with ledger.searching(refresh=among is None) as index:
+        selection = select(index)
+        if not (embedder and backlog and selection.visible.any() and _WORDS.search(query)):
+            yield selection, None
+            return
+        text = without_names(selection, query)
+    model, vector = embedder.model, embedder.query(text)
+    baseline = embedder.baseline(vector)
+    fill = partial(backlog.take, dimensions=vector.size) if vector.any() else None
     with embedded_selection(
-        ledger, select, model, vector.size, lambda found: embedder([m.text for m in found])
+        ledger, select, model, vector.size, fill, among=among, refresh=False
     ) as selection:
-        bm25 = selection.keywords(query).bm25
-        cosines = np.nan_to_num(selection.cosines(model, vector))
-        fused = _z_scores(bm25, selection.visible) + _z_scores(cosines, selection.visible)
-        yield selection, fused, (bm25 > 0) | (cosines > 0)
+        cosines = selection.cosines(model, vector) if fill else None
+        yield selection, None if cosines is None else (cosines - baseline) / (1 - baseline)
 
 
-def _z_scores(scores: Scores, among: Mask) -> Scores:
-    sample = scores[among]
-    spread = sample.std() if len(sample) else 0
-    result: Scores = (scores - sample.mean()) / spread if spread else np.zeros_like(scores)
-    return result
+@contextmanager
+def recalled(ledger: Ledger, select: Select, query: str) -> Iterator[tuple[Selection, Ranking]]:
+    if ledger.embedder is None and ledger.has_default_embedder:
+        note_keywords_only()
+    if len(query) > QUERY_CHARACTERS:
+        raise LimitError(f"the query is over the limit of {QUERY_CHARACTERS:,} characters")
+    with compared(ledger, select, query) as (selection, cosines):
+        yield selection, rank(selection, query, cosines)
+
+
+def hits(selection: Selection, ranking: Ranking, tests: list[Test], limit: int | None) -> list[Hit]:
+    found = (Hit(*each) for each in selection.ranked(ranking.scores, ranking.matched))
+    passing = (hit for hit in found if all(test(hit.memory) for test in tests))
+    best = list(islice(passing, limit and min(limit, sys.maxsize)))
+    for hit in best:
+        hit.signals = ranking.explain(selection.position(hit.memory))
+    return best
+
+
+def embed_backlog(ledger: Ledger, select: Select, progress: Progress) -> int:
+    embedder, backlog = ledger.embedder, ledger.backlog
+    if not (embedder and backlog):
+        raise PluginError(f"this store has no model, so there is nothing to embed; {INSTALL}")
+    model, dimensions = embedder.model, embedder.query(PROBE).size
+    with ledger.searching() as index:
+        queue = deque(_loaded(index, select, model, dimensions).unembedded(model, dimensions))
+    total = len(queue)
+    with reporting("Embedding", progress) as report:
+
+        def tell() -> bool:
+            report(total - len(queue), total)
+            return False
+
+        backlog.work(queue, dimensions, tell)
+        tell()
+    return total
+
+
+class Sources:
+    """The rule for the owner's recall, which leaves out what repeats another memory."""
+
+    within = ()
+
+    def __call__(self, labels: Labels) -> bool:
+        return not labels.derived
+
+
+SOURCES = Sources()

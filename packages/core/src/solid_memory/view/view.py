@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -16,18 +17,21 @@ from solid_memory.model.data import Memory, Values, origin_name
 from solid_memory.model.fields import LABEL, STRING
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
+from solid_memory.search.column import Mask, Scores
 from solid_memory.search.filters import compile_filter
 from solid_memory.search.index import Index
 from solid_memory.search.selection import Selection
 from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.search.words import query_terms
 from solid_memory.store.annexes import Annexes
 from solid_memory.store.derived import stands
 from solid_memory.store.embedding import own_model
 from solid_memory.store.erasure import erase
 from solid_memory.store.expiry import renew, sweep
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.recall import embedded_selection, recalled
+from solid_memory.store.recall import embed_all, embedded_selection, recalled
 from solid_memory.store.updates import tombstone
+from solid_memory.view.estimates import Estimator
 from solid_memory.view.lookup import Lookup
 from solid_memory.view.mapping import RecordMapping, Value
 from solid_memory.view.moving import Moved, Mover
@@ -81,6 +85,7 @@ class View:
             share=share,
             shows_expired=shows_expired,
         )
+        self._estimator = Estimator(self._ledger)
         self._pager = Pager(self.origin, self._mapping, self._ledger)
 
     def get(
@@ -221,16 +226,19 @@ class View:
         unmatched: bool = False,
     ) -> builtins.list[Record]:
         """Ranked as by `MemoryStore.recall`, or by raw BM25. `unmatched` appends the rest."""
-        with recalled(
-            self._ledger,
-            lambda index: self._select(index, scope),
-            STRING.clean("query", text),
-            keywords_only=keywords_only,
-        ) as (selection, scores, matched):
+        select, text = partial(self._select, scope=scope), STRING.clean("query", text)
+
+        def page(selection: Selection, scores: Scores, matched: Mask) -> builtins.list[Record]:
             rest = _unscored(selection.newest(~matched)) if unmatched else ()
-            return self._pager.page(
-                chain(selection.ranked(scores, matched), rest), scope, limit, offset
-            )
+            ranking = chain(selection.ranked(scores, matched), rest)
+            return self._pager.page(ranking, scope, limit, offset)
+
+        if keywords_only:
+            with self._ledger.searching() as index:
+                bm25 = (selection := select(index)).corpus.match(query_terms(text)).bm25
+                return page(selection, bm25, bm25 > 0)
+        with recalled(self._ledger, select, text) as (selection, ranking):
+            return page(selection, ranking.scores, ranking.matched)
 
     def nearest(
         self,
@@ -242,13 +250,11 @@ class View:
         offset: int = 0,
         embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
         text: str | None = None,
-        text_range: tuple[float, float] = (0, 1),
     ) -> builtins.list[Record]:
         """Ranked by the best cosine between `vector` and a record's vectors of that model.
 
         `embed` is asked, once, for the vectors of records that have none. Any still without are
-        scored within `text_range` by how much of the query's `text` they hold, or else come last
-        with no score.
+        given an estimate from the query's `text`, or else come last with no score.
         """
         query, model = as_matrix(vector), own_model(self.origin, model)
         if len(query) != 1:
@@ -261,23 +267,21 @@ class View:
             found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
             return [as_matrix(found.get(memory.id, ())) for memory in memories]
 
-        with embedded_selection(
-            self._ledger,
-            lambda index: self._select(index, scope),
-            model,
-            query.size,
-            supply if embed else None,
-        ) as selection:
-            scores = selection.cosines(model, query)
+        def page(selection: Selection, scores: Scores) -> builtins.list[Record]:
             lacking = np.isnan(scores)
-            if text is not None and (lacking & selection.visible).any():
-                share = selection.keywords(text).share[lacking]
-                scores[lacking] = np.interp(share, (0, 1), text_range)
-                lacking[:] = False
             ranking = chain(
                 selection.ranked(scores, ~lacking), _unscored(selection.newest(lacking))
             )
             return self._pager.page(ranking, scope, limit, offset)
+
+        select = partial(self._select, scope=scope)
+        fill = partial(embed_all, self._ledger, model, query.size, supply) if embed else None
+        with embedded_selection(self._ledger, select, model, query.size, fill) as selection:
+            scores = selection.cosines(model, query)
+            if text is None or not np.isnan(scores[selection.visible]).any():
+                return page(selection, scores)
+        with self._estimator.completed(select, model, query, text) as (selection, scores):
+            return page(selection, scores)
 
     def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
         """The unit vectors by which `nearest` ranked a record. Empty if it has changed since."""

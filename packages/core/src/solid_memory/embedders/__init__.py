@@ -1,0 +1,1 @@
+"""The embedding models that come with the core."""

@@ -1,0 +1,117 @@
+"""Sentence models on onnxruntime, and the default one: int8 MiniLM."""
+
+import json
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solid_memory.errors import PluginError
+
+MINILM = "minilm"
+INSTALL = (
+    'install the core with its "semantic" extra, as in: pip install "./packages/core[semantic]"'
+)
+_WITHOUT = (
+    "To run on keywords alone, pass embedder=None or set SOLID_MEMORY_EMBEDDER=none; "
+    "to load a model from a folder, set that variable to the folder"
+)
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_MODELS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_TOKENS = 256
+_THREADS = min(4, os.cpu_count() or 1)
+_LATIN = re.compile("[\0-\u024f]")
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub")))
+
+
+def _prepare() -> None:
+    if not is_installed():
+        raise PluginError(f"to run a model, {INSTALL}")
+    # Both libraries report usage unless they are told not to before they are imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+class OnnxEmbedder:
+    """A mean-pooled model in a folder that has `tokenizer.json` and `model.onnx`."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        _prepare()
+        import onnxruntime
+        import tokenizers
+
+        path = Path(folder).expanduser()
+        model = next((path / name for name in _MODELS if (path / name).is_file()), None)
+        if model is None or not (path / _TOKENIZER).is_file():
+            raise PluginError(f"{path} has no model.onnx and {_TOKENIZER}. {_WITHOUT}")
+        options = onnxruntime.SessionOptions()
+        # One text a thread is quicker than one text on several, and survives a fork.
+        options.intra_op_num_threads = 1
+        onnxruntime.disable_telemetry_events()
+        try:
+            settings = json.loads((path / _TOKENIZER).read_bytes())
+            cut = {"max_length": _TOKENS, "strategy": "LongestFirst", "stride": 0}
+            settings.update(padding=None, truncation={**cut, "direction": "Right"})
+            tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
+            # tokenizers 1 compiles first, and transformers still holds many users to 0.
+            self._tokenizer: Any = getattr(tokenizer, "compile", lambda: tokenizer)()
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise PluginError(
+                f"the model in {path} can't be loaded: {error}. {_WITHOUT}"
+            ) from error
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def __call__(self, texts: list[str]) -> list[NDArray[np.float32]]:
+        """One at a time, as a quantised model's output depends on the rest of its batch."""
+        if len(texts) < 2 * _THREADS:
+            return list(map(self._embed, texts))
+        with ThreadPoolExecutor(_THREADS) as threads:
+            return list(threads.map(self._embed, texts))
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        inputs = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}
+        vector: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return vector
+
+
+class _MiniLm(OnnxEmbedder):
+    baseline = 0.0
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        # It knows only English, and finds any two texts in another script alike.
+        if not text.isascii() and len(_LATIN.findall(text.replace(" ", ""))) < len(text) / 3:
+            return np.zeros(384, np.float32)
+        return super()._embed(text)
+
+
+@cache
+def load_minilm() -> OnnxEmbedder:
+    """From Hugging Face's cache folder. The hub is asked only if the files are not there."""
+    _prepare()
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    for name in (_MODELS[0], _TOKENIZER):
+        path = try_to_load_from_cache(_REPOSITORY, name, revision=_REVISION)
+        if not isinstance(path, str):
+            try:
+                path = hf_hub_download(_REPOSITORY, name, revision=_REVISION, token=False)
+            except Exception as error:
+                raise PluginError(
+                    f"the model {_REPOSITORY} can't be downloaded ({type(error).__name__}). "
+                    + _WITHOUT
+                ) from error
+    return _MiniLm(Path(str(path)).parent)

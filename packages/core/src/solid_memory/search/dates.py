@@ -1,0 +1,71 @@
+"""The date that a query names, in English or in digits."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTHS.split(), 1)
+    for length in (3, len(name))
+} | {"sept": 9}
+_MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\b\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_IN = r"(?:in|of|during|last|early|late|mid)[ -]"
+# The first form that is found counts. "May" and "2000" are dates only in such company.
+_FORMS = [
+    re.compile(rf"\b{form}", re.IGNORECASE | re.ASCII)
+    for form in (
+        rf"{_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)",
+        rf"(?P<day>\d\d?)[./](?P<month>\d\d?)[./]{_YEAR}",
+        rf"(?P<month>\d\d?)/(?P<day>\d\d?)/{_YEAR}",
+        rf"{_DAY} (?:of )?{_MONTH}(?:, ?| )?(?:{_YEAR})?",
+        rf"{_MONTH} {_DAY}(?:, ?| )?(?:{_YEAR})?",
+        rf"{_MONTH},? (?:of )?{_YEAR}",
+        rf"{_IN}{_MONTH}",
+        rf"(?:{_IN}|(?:spring|summer|autumn|fall|winter) ){_YEAR}",
+    )
+]
+# Not "today": what to cook today is seldom in today's memories.
+_RELATIVE = re.compile(
+    r"\b(?:yesterday|last (week|month)|(\d{1,3}) (day|week)s? ago)\b", re.I | re.A
+)
+_DAYS = {"day": 1, "week": 7, "month": 31}
+_RECENT_YEARS = 20
+Span = tuple[float, float]
+
+
+class NamedDate(NamedTuple):
+    words: str
+    spans: list[Span]
+
+
+def named_date(query: str) -> NamedDate | None:
+    """A date with no year stands for that date in any recent year."""
+    now = datetime.now(UTC)
+    for form in _FORMS:
+        if found := form.search(query):
+            parts = found.groupdict()
+            recent = range(now.year - _RECENT_YEARS, now.year + 1)
+            years = [int(parts["year"])] if parts.get("year") else recent
+            spans = [span for year in years if (span := _span(year, parts))]
+            if spans:
+                return NamedDate(found[0], spans)
+    if found := _RELATIVE.search(query):
+        unit = _DAYS[(found[1] or found[3] or "day").lower()] * 86400
+        middle = now.timestamp() - unit * int(found[2] or 1)
+        return NamedDate(found[0], [(middle - unit / 2, middle + unit / 2)])
+    return None
+
+
+def _span(year: int, parts: dict[str, str | None]) -> Span | None:
+    name, day = parts.get("month"), parts.get("day")
+    month = 1 if name is None else int(name) if name.isdecimal() else _MONTH_NUMBERS[name.lower()]
+    with suppress(ValueError, OverflowError):
+        start = datetime(year, month, int(day or 1), tzinfo=UTC)
+        end = start + timedelta(days=1 if day else 31 if name else 366)
+        return start.timestamp(), (end if day else end.replace(day=1)).timestamp()
+    return None

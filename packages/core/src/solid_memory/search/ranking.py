@@ -1,0 +1,177 @@
+"""`recall`'s score: a sum of signals, each in rough log-odds. `docs/recall.md` lists them."""
+
+import math
+import re
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from solid_memory.search import traits
+from solid_memory.search.column import Mask, Scores
+from solid_memory.search.dates import named_date
+from solid_memory.search.keywords import Matches, Positions, saturated
+from solid_memory.search.selection import Links, Selection
+from solid_memory.search.words import query_terms, terms
+
+WEIGHTS = {
+    "keywords": 0.4,
+    "meaning": 1.0,
+    "nearby words": 0.3,
+    "nearby turns": 0.2,
+    "conversation": 0.2,
+    "substance": 0.6,
+    "speaker": 2.5,
+    "date": 3.5,
+    "time words": 1.5,
+}
+# How much of its words a turn lends to those one and two after it, and before it.
+_LENT_FORWARD, _LENT_BACK = (0.5, 0.3), (0.2, 0.2)
+_FULL_TURN = 40
+_TOLD_WITHIN = 7 * 86400
+_TIME_ZONES = 12 * 3600
+# A word in this share of the memories tells them apart too little to be worth embedding or lending.
+_COMMON = 0.1
+# The mean and the spread of unrelated texts' cosines.
+_UNRELATED, _NOISE = 0.04, 0.075
+_FAINT, _LIKELY, _CERTAIN = 0.12, 0.18, 0.33
+_OF_THE_BEST = 0.4
+_ABOUT_A_PERSON = re.compile(r"\b(?:i|me|my|we|our|she|her|he|his|him|they|their|user)\b", re.I)
+_ASKS_WHEN = re.compile(r"\b(?:^when|how long|(?:what|which) (?:year|month|day|date|time))\b", re.I)
+_WORD = re.compile(r"\w+(?:['’]s)?")
+
+
+class Ranking(NamedTuple):
+    scores: Scores
+    matched: Mask
+    signals: dict[str, Scores]
+
+    def explain(self, position: int) -> dict[str, float]:
+        return {name: float(v[position]) for name, v in self.signals.items() if v[position]}
+
+
+def without_names(selection: Selection, query: str) -> str:
+    """The query to embed. A name that is in many memories would swamp the rest of it."""
+    names, least = _names(selection, query), _COMMON * np.count_nonzero(selection.visible)
+    rest = _WORD.sub(lambda w: "" if len(names.get(w[0], ())) > least else w[0], query)
+    return " ".join(rest.split()) if names and _WORD.search(rest) else query
+
+
+def rank(selection: Selection, query: str, cosines: Scores | None) -> Ranking:
+    """`cosines` are 0 for unrelated texts, and NaN for memories that have no vector yet."""
+    visible, corpus = selection.visible, selection.corpus
+    matches = corpus.match(query_terms(query))
+    found, matched = {"keywords": matches.bm25}, matches.bm25 > 0
+    if cosines is not None:
+        found["meaning"] = _meaning(cosines, visible, matches)
+        matched |= _related(cosines, visible, query, bool(matched.any()))
+    if (links := selection.links()) is not None:
+        own = reduce(np.add, (WEIGHTS[name] * each for name, each in found.items()))
+        seen = np.where(visible, own, -np.inf)
+        found["nearby words"] = _lent(matches, links)
+        found["nearby turns"] = np.maximum(_best_nearby(seen, links) - own, 0)
+        found["conversation"] = np.maximum(_best_in_conversation(seen, links) - own, 0)
+        found["substance"] = _substance(selection, links)
+        matched |= found["nearby words"] > 0
+    if names := _names(selection, query):
+        found["speaker"] = np.zeros(len(visible))
+        found["speaker"][np.concatenate([*names.values()])] = 1
+    if (dated := _dated(selection, query)) is not None:
+        found["date"] = dated
+        matched |= dated == 1
+    if _ASKS_WHEN.search(query):
+        found["time words"] = (corpus.traits & traits.TIMED > 0).astype(np.float64)
+    signals = {name: WEIGHTS[name] * each for name, each in found.items()}
+    return Ranking(reduce(np.add, signals.values()), matched, signals)
+
+
+def _names(selection: Selection, query: str) -> dict[str, Positions]:
+    """The query's words that name a frequent speaker or subject, with their memories."""
+    least, found = max(3, _COMMON / 2 * np.count_nonzero(selection.visible)), {}
+    for at, word in enumerate(dict.fromkeys(_WORD.findall(query))):
+        term = "".join(terms(word)[:1])
+        is_proper = at and word[0].isupper() and len(term) > 1
+        roles = (traits.SPEAKER, traits.OPENER) if is_proper else (traits.SPEAKER,)
+        positions = selection.corpus.holding(role + term for role in roles)
+        if len(positions) >= least:
+            found[word] = positions
+    return found
+
+
+def _meaning(cosines: Scores, visible: Mask, matches: Matches) -> Scores:
+    lacking = np.isnan(cosines)
+    sample = cosines[visible & ~lacking]
+    mean, spread = (sample.mean(), max(sample.std(), _NOISE)) if len(sample) else (0, 1)
+    scores: Scores = (cosines - mean) / spread
+    if (visible & lacking).any():
+        # Until it is embedded, a memory with all of the query's words counts as very near.
+        return np.where(lacking, 5 * matches.share(), scores)
+    return np.where(lacking, 0, scores)
+
+
+def _related(cosines: Scores, visible: Mask, query: str, has_match: bool) -> Mask:
+    """None, unless the best is better than the best of so many unrelated texts would be."""
+    best = np.fmax.reduce(cosines, where=visible, initial=0)
+    by_chance = _UNRELATED + _NOISE * math.sqrt(2 * math.log(np.count_nonzero(visible) + 25))
+    needed = _LIKELY if _ABOUT_A_PERSON.search(query) else min(by_chance, _CERTAIN)
+    return cosines > (max(_FAINT, best * _OF_THE_BEST) if has_match or best > needed else np.inf)
+
+
+def _lent(matches: Matches, links: Links) -> Scores:
+    """What BM25 gains if a turn counts its neighbours' words, as an answer does a question's."""
+    gain = np.zeros(len(links.after))
+    for weight, positions, strengths in matches.terms:
+        if not 0 < len(positions) <= max(20, _COMMON * len(gain)):
+            continue
+        own, lent, reached = np.zeros(len(gain)), np.zeros(len(gain)), []
+        own[positions] = strengths
+        for step, shares in ((links.after, _LENT_FORWARD), (links.before, _LENT_BACK)):
+            at = positions
+            for share in shares:
+                reached.append(at := step[at])
+                lent[at] += share * strengths
+        at = np.concatenate(reached)
+        gain[at] += weight * (saturated(own[at] + lent[at]) - saturated(own[at]))
+    return gain[:-1]
+
+
+def _best_nearby(own: Scores, links: Links) -> Scores:
+    """The best score within two turns."""
+    best = np.append(own, -np.inf)
+    for _ in range(2):
+        best = np.maximum(best, np.maximum(best[links.before], best[links.after]))
+    return best[:-1]
+
+
+def _best_in_conversation(own: Scores, links: Links) -> Scores:
+    numbers = links.conversation[:-1]
+    best = np.full(numbers.max() + 2, -np.inf)
+    np.maximum.at(best, numbers, own)
+    return np.where(numbers < 0, own, best[numbers])
+
+
+def _substance(selection: Selection, links: Links) -> Scores:
+    """Below 0 for a turn that is short, asks rather than tells, or is not about its speaker."""
+    corpus = selection.corpus
+    lengths = (
+        corpus.lengths if corpus.owners is None else np.bincount(corpus.owners, corpus.lengths)
+    )
+    scores = np.log(np.clip(lengths, 1, _FULL_TURN) / _FULL_TURN)
+    scores -= corpus.traits & traits.QUESTION > 0
+    scores -= corpus.traits & traits.PERSONAL == 0
+    return np.where((corpus.traits & traits.SPOKEN > 0) & (links.conversation[:-1] >= 0), scores, 0)
+
+
+def _dated(selection: Selection, query: str) -> Scores | None:
+    """1 for a memory that was made on the query's date or names it, and less for soon after."""
+    if (date := named_date(query)) is None:
+        return None
+    created = selection.created()
+    scores = (selection.corpus.match(query_terms(date.words)).share() > 0.999).astype(np.float64)
+    starts, ends = np.array([(-np.inf, -np.inf), *date.spans]).T
+    latest = np.searchsorted(starts, created + _TIME_ZONES, side="right") - 1
+    late = created - ends[latest]
+    within = (created >= starts[latest]) & (late < 0)
+    return np.maximum(
+        scores, np.where(within, 1, 0.7 * np.exp(-np.maximum(late, 0) / _TOLD_WITHIN))
+    )
