@@ -128,7 +128,7 @@ def test_a_query_about_something_else_gets_nothing(quick, query):
 
 def test_a_model_that_finds_everything_alike_still_tells_them_apart():
     def alike(texts):
-        return [[*row, 2 * math.hypot(*row)] for row in WordEmbedder()(texts)]
+        return [[*row, 2 * math.hypot(*row)] for row in WordEmbedder(0, 9973)(texts)]
 
     with MemoryStore(":memory:", embedder=alike) as store:
         store.create_many(map(MemoryData, FACTS))

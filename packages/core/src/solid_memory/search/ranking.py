@@ -18,8 +18,7 @@ WEIGHTS = {
     "keywords": 0.4,
     "meaning": 1.0,
     "nearby words": 0.3,
-    "nearby turns": 0.2,
-    "conversation": 0.2,
+    "nearby turns": 0.3,
     "substance": 0.6,
     "speaker": 2.5,
     "date": 3.5,
@@ -70,7 +69,6 @@ def rank(selection: Selection, query: str, cosines: Scores | None) -> Ranking:
         seen = np.where(visible, own, -np.inf)
         found["nearby words"] = _lent(matches, links)
         found["nearby turns"] = np.maximum(_best_nearby(seen, links) - own, 0)
-        found["conversation"] = np.maximum(_best_in_conversation(seen, links) - own, 0)
         found["substance"] = _substance(selection, links)
         matched |= found["nearby words"] > 0
     if names := _names(selection, query):
@@ -113,8 +111,11 @@ def _related(cosines: Scores, visible: Mask, query: str, has_match: bool) -> Mas
     """None, unless the best is better than the best of so many unrelated texts would be."""
     best = np.fmax.reduce(cosines, where=visible, initial=0)
     by_chance = _UNRELATED + _NOISE * math.sqrt(2 * math.log(np.count_nonzero(visible) + 25))
-    needed = _LIKELY if _ABOUT_A_PERSON.search(query) else min(by_chance, _CERTAIN)
-    return cosines > (max(_FAINT, best * _OF_THE_BEST) if has_match or best > needed else np.inf)
+    needed, least = min(by_chance, _CERTAIN), max(_FAINT, best * _OF_THE_BEST)
+    if _ABOUT_A_PERSON.search(query):
+        # Such a question is likely to have an answer here, and in quite other words.
+        needed, least = _LIKELY, _FAINT
+    return cosines > (least if has_match or best > needed else np.inf)
 
 
 def _lent(matches: Matches, links: Links) -> Scores:
@@ -143,13 +144,6 @@ def _best_nearby(own: Scores, links: Links) -> Scores:
     return best[:-1]
 
 
-def _best_in_conversation(own: Scores, links: Links) -> Scores:
-    numbers = links.conversation[:-1]
-    best = np.full(numbers.max() + 2, -np.inf)
-    np.maximum.at(best, numbers, own)
-    return np.where(numbers < 0, own, best[numbers])
-
-
 def _substance(selection: Selection, links: Links) -> Scores:
     """Below 0 for a turn that is short, asks rather than tells, or is not about its speaker."""
     corpus = selection.corpus
@@ -159,7 +153,7 @@ def _substance(selection: Selection, links: Links) -> Scores:
     scores = np.log(np.clip(lengths, 1, _FULL_TURN) / _FULL_TURN)
     scores -= corpus.traits & traits.QUESTION > 0
     scores -= corpus.traits & traits.PERSONAL == 0
-    return np.where((corpus.traits & traits.SPOKEN > 0) & (links.conversation[:-1] >= 0), scores, 0)
+    return np.where((corpus.traits & traits.SPOKEN > 0) & links.is_turn, scores, 0)
 
 
 def _dated(selection: Selection, query: str) -> Scores | None:

@@ -19,11 +19,11 @@ _FIRST_BATCH = 64
 
 
 class Links(NamedTuple):
-    """For each position, with one more at the end that stands for none and is reached by -1."""
+    """The turns around each position. One more at the end stands for none, and is reached by -1."""
 
-    conversation: Positions
     before: Positions
     after: Positions
+    is_turn: Mask
 
 
 class Selection:
@@ -54,21 +54,20 @@ class Selection:
     def links(self) -> Links | None:
         """None if no memory is part of a conversation."""
         parts = [partition.conversations() for partition, _ in self._parts]
-        firsts = list(accumulate((len(each.slots) for each in parts), initial=0))
-        if not firsts[-1]:
+        if not any(each.slots for each in parts):
             return None
 
-        def end_to_end(columns: list[Column], starts: list[int]) -> Positions:
+        def end_to_end(columns: list[Column]) -> Positions:
             shifted = (
                 np.where(each.values < 0, -1, each.values + start) if start else each.values
-                for each, start in zip(columns, starts, strict=False)
+                for each, start in zip(columns, self._starts, strict=False)
             )
             return np.concatenate([*shifted, [-1]])
 
         return Links(
-            end_to_end([each.numbers for each in parts], firsts),
-            end_to_end([each.before for each in parts], self._starts),
-            end_to_end([each.after for each in parts], self._starts),
+            end_to_end([each.before for each in parts]),
+            end_to_end([each.after for each in parts]),
+            joined([each.numbers.values for each in parts], np.intp) >= 0,
         )
 
     def cosines(self, model: str, vector: Matrix) -> Scores:
