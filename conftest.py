@@ -35,6 +35,16 @@ pytest_collect_file = Sybil(
 ).pytest()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        given = getattr(item, "callspec", None)
+        if "server" in getattr(item, "fixturenames", ()) or (
+            given and given.params.get("location") == "pod"
+        ):
+            item.add_marker("pod")
+
+
 def pytest_unconfigure():
     _mem0_home.cleanup()
 
@@ -48,16 +58,22 @@ def home(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith("SOLID_MEMORY_")]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(folder)
+    monkeypatch.setattr("solid_memory.solid.http.PAUSES", (0.01,) * 3)
     return folder
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server_package():
     package = os.environ.get("SOLID_SERVER")
     if not package:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("there is no Solid server; `nox -s tests` installs one")
-    with running(Path(package), tmp_path_factory.mktemp("solid")) as started:
+        stop("there is no Solid server; `nox -s pod` installs one")
+    return Path(package)
+
+
+@pytest.fixture(scope="session")
+def server(server_package, tmp_path_factory):
+    with running(server_package, tmp_path_factory.mktemp("solid")) as started:
         yield started
 
 

@@ -52,18 +52,35 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """All tests, on a folder and on a real pod."""
+    """All tests on a folder, and the main job on a real pod too."""
     install(session, "test")
-    arguments = session.posargs or ["-n", "2"]
+    arguments = session.posargs or ["-n", "2", "-m", "main_job or not (pod or login)"]
     session.run("pytest", *arguments, env=solid_server(session, SOLID_SERVER))
 
 
 @nox.session(default=False)
-def coarse_pod(session: nox.Session) -> None:
-    """The race and freshness tests on a server with one-second ETags."""
+def pod(session: nox.Session) -> None:
+    """The same tests on a real pod, and those of login and privacy under WAC and ACP."""
     install(session, "test")
-    files = ["tests/core/test_races.py", "tests/core/test_pod_freshness.py"]
-    session.run("pytest", "-k", "pod", *files, env=solid_server(session, COARSE_SOLID_SERVER))
+    env = solid_server(session, SOLID_SERVER)
+    session.run("pytest", "-n", "2", "-m", "pod or login", *session.posargs, env=env)
+
+
+@nox.session(default=False)
+def coarse_pod(session: nox.Session) -> None:
+    """The race, freshness and login tests on a server with one-second ETags."""
+    install(session, "test")
+    files = ["tests/core/test_races.py", "tests/core/test_pod_freshness.py", "tests/login"]
+    env = solid_server(session, COARSE_SOLID_SERVER) | {"SOLID_SYSTEMS": "wac"}
+    session.run("pytest", "-n", "2", "-m", "pod or login", *files, env=env)
+
+
+@nox.session(default=False)
+def workers(session: nox.Session) -> None:
+    """The guarantees on a server with two workers and Redis locks. Needs redis-server."""
+    install(session, "test")
+    env = solid_server(session, SOLID_SERVER) | {"SOLID_SYSTEMS": "workers"}
+    session.run("pytest", "tests/login/test_guarantees.py", "tests/login/test_privacy.py", env=env)
 
 
 @nox.session(default=False)
@@ -99,3 +116,11 @@ def recall(session: nox.Session) -> None:
     """Measure recall beside mem0 and LangGraph's store."""
     install(session, "test")
     session.run("python", "-m", "benchmarks.recall", *session.posargs)
+
+
+@nox.session(default=False)
+def pod_bench(session: nox.Session) -> None:
+    """Time a store on a pod beside the pod's own requests."""
+    install(session, "test")
+    env = solid_server(session, SOLID_SERVER)
+    session.run("python", "-m", "benchmarks.pod", *session.posargs, env=env)

@@ -1,37 +1,10 @@
-import json
 from datetime import datetime
 
 import pytest
-from click.testing import CliRunner
 
 from solid_memory import MemoryStore, View
-from solid_memory.cli.main import main
+from tests.support.cli import Cli
 from tests.support.doubles import NoteMapping
-
-
-class Cli:
-    def __init__(self, *options):
-        self.options = options
-
-    def run(self, *arguments, input=None):
-        return CliRunner().invoke(main, [*self.options, *arguments], input, catch_exceptions=False)
-
-    def __call__(self, *arguments, input=None):
-        result = self.run(*arguments, input=input)
-        assert result.exit_code == 0, result.stderr
-        return result.stdout
-
-    def json(self, *arguments, input=None):
-        return json.loads(self(*arguments, "--json", input=input))
-
-    def texts(self, *arguments):
-        return [memory["text"] for memory in self.json(*arguments)]
-
-    def error(self, *arguments, input=None):
-        result = self.run(*arguments, input=input)
-        assert result.exit_code != 0
-        [line] = result.stderr.strip().splitlines()
-        return line
 
 
 @pytest.fixture
@@ -44,7 +17,11 @@ def test_recall_finds_by_meaning_explains_itself_and_can_do_without_the_model(cl
     cli("add", "Is an accountant")
     assert cli("index") == "Embedded 2 memories.\n"
     assert "retriever [meaning +" in cli("recall", "Any pets?", "--explain")
-    assert list(cli.json("recall", "retriever")[0]["signals"]) == ["keywords", "meaning"]
+    assert list(cli.json("recall", "retriever")[0]["signals"]) == [
+        "keywords",
+        "meaning",
+        "every word",
+    ]
     assert cli.json("recall", "Any pets?", "--no-model") == []
 
 

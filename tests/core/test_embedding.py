@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -183,3 +184,32 @@ def test_an_openai_compatible_service(service):
                 store.create("secret")
             assert "secret" not in str(raised.value)
         assert len(store.all()) == 1
+
+
+def test_a_model_whose_floats_vary_is_known_again_by_a_reader(tmp_path):
+    def noisy(texts):
+        return np.array(WordEmbedder()(texts)) + rng.normal(0, 1e-4, (len(texts), 256))
+
+    rng = np.random.default_rng(0)
+    with MemoryStore(tmp_path) as writer:
+        writer.create("tea")
+    for expected in (1, 0):
+        with MemoryStore(tmp_path, embedder=noisy) as reader:
+            assert reader.index() == expected
+
+
+def test_queries_at_once_embed_each_memory_once_and_a_refused_text_is_named(tmp_path):
+    def fussy(texts):
+        if "poison" in texts:
+            raise OSError("refused")
+        return embedder(texts)
+
+    embedder = WordEmbedder()
+    with MemoryStore(tmp_path) as writer, MemoryStore(tmp_path, embedder=fussy) as store:
+        writer.create_many(MemoryData(f"n{n}") for n in range(300))
+        with ThreadPoolExecutor(8) as threads:
+            assert all(threads.map(store.recall, ["is it n1"] * 8))
+        assert embedder.texts.count("n7") == 1
+        bad = writer.create_many(map(MemoryData, ("a", "poison", "b")))[1]
+        with pytest.raises(OSError, match=bad.id):
+            store.recall("n1")

@@ -116,7 +116,7 @@ def test_a_put_after_a_write_only_agents_erasure_is_kept(server, opened):
 
 def test_erasing_reaches_every_identitys_mirror_on_this_machine(server, opened, home):
     url, auth = server.container(), WebId("alice")
-    auth.webid = auth.iri
+    auth.identity = auth.iri
     with opened(url, auth=auth) as hers:
         made = hers.create("zebra")
     assert files_holding(b"zebra", home)

@@ -1,6 +1,7 @@
 """What a store on a pod sees, and when."""
 
 import os
+import threading
 import time
 
 import pytest
@@ -70,8 +71,11 @@ def test_a_reopened_store_fetches_only_what_changed(server, url, opened, monkeyp
     server.put(url + "new", turtle("new"))
     wire = Wire()
     monkeypatch.setattr("httpx.Client._init_transport", lambda *args, **kwargs: wire)
-    assert len(texts(opened(url))) == 6
-    assert [r.url for r in wire.requests if not r.url.path.endswith("/")] == [url + "new"]
+    assert len(texts(opened(url))) == 5
+    assert len(wire.requests) == 1, "within max_age it only asks the feed"
+    assert len(texts(opened(url, max_age=0))) == 6
+    paths = [str(request.url).removeprefix(url) for request in wire.requests]
+    assert [path for path in paths if path and "/" not in path] == ["new"]
 
 
 def test_old_feed_entries_are_trimmed_but_never_the_newest(server, url, opened):
@@ -147,3 +151,29 @@ def test_a_memory_that_is_newer_than_the_feed_comes_with_its_vectors(server, url
     assert [(r.memory.text, r.score) for r in reader.nearest([1, 0], "m", Scope())] == [
         ("second", 1)
     ]
+
+
+def test_a_store_in_use_lists_in_the_background(server, url, opened):
+    def note_thread(request, send):
+        if request.url == url:
+            listers.append(threading.current_thread())
+        return send(request)
+
+    listers, store = [], opened(url, client=Wire(note_thread).client(), max_age=2)
+    assert texts(store) == []
+    server.put(url + "note", turtle("one"))
+    while not texts(store):
+        time.sleep(0.05)
+    assert [each is threading.current_thread() for each in listers[:2]] == [True, False]
+
+
+def test_idle_mirrors_expire_unless_they_are_open(server, opened, home, monkeypatch):
+    closed, still_open = opened(server.container()), opened(server.container())
+    closed.create("zebra")
+    closed.close()
+    still_open.create("okapi")
+    make_old(path for path in home.rglob("*") if path.is_file())
+    monkeypatch.setenv("SOLID_MEMORY_MIRROR_DAYS", "0.05")
+    opened(server.container())
+    assert files_holding(b"zebra", home) == []
+    assert files_holding(b"okapi", home)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solid_memory import LimitError, MemoryData, MemoryStore
+from solid_memory import LimitError, MemoryData, MemoryStore, Scope, View
 from solid_memory.search.passages import passages
-from tests.support.doubles import WordEmbedder
+from tests.support.doubles import NoteMapping, WordEmbedder
 
 FACTS = ["Has a golden retriever", "Works as an accountant", "Lives in Lisbon", "Plays the cello"]
 MAY = datetime(2023, 5, 8, 12, tzinfo=UTC)
@@ -45,7 +45,9 @@ def test_keywords_are_scored_by_bm25(words):
         return weight * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * length / 2))
 
     first, second = words.recall("tea")
-    assert first.score / second.score == pytest.approx(bm25(1, 1) / bm25(2, 3))
+    assert first.signals["keywords"] / second.signals["keywords"] == pytest.approx(
+        bm25(1, 1) / bm25(2, 3)
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,7 +191,7 @@ def test_a_hit_explains_its_score(quick):
     )
     memory, score = hit = quick.recall("When did Bo row in May 2023?")[0]
     assert memory.text.startswith("Bo")
-    assert {"keywords", "meaning", "speaker", "date", "time words"} <= hit.signals.keys()
+    assert {"keywords", "meaning", "date", "time words"} <= hit.signals.keys()
     assert sum(hit.signals.values()) == pytest.approx(score)
 
 
@@ -256,3 +258,67 @@ def test_answers_survive_the_compaction_of_dead_slots():
         ]
         assert len(store.recall("note", limit=999)) == 101
         assert recalled(store, "ending")[0].startswith("A long one")
+
+
+def test_what_a_filter_leaves_out_does_not_hide_what_it_lets_in(quick):
+    quick.create(FACTS[0], keywords=["x"])
+    quick.create("animals", keywords=["y"])
+    assert recalled(quick, "animals", keywords=["x"]) == FACTS[:1]
+
+
+def test_turns_of_one_moment_keep_their_order(words):
+    turns = [f"Ann: note {n}" for n in range(30)]
+    turns[9] = "Bo: Which kayak?"
+    words.create_many(MemoryData(text, MAY, generated_by="https://chat.example/") for text in turns)
+    assert set(recalled(words, "kayak")) == set(turns[7:12])
+
+
+def test_a_turn_that_an_app_cannot_see_holds_no_place(words):
+    made = chat(words, "a", ["Ann: Which kayak?", "Ann: Hm", "Ann: Well", "Bo: The red one."])
+    words.set_owners(["me"])
+    view = View(words, "notes", mapping=NoteMapping())
+    for memory in made[1:3]:
+        view.delete((), memory.id, "me")
+    assert {record.memory for record in view.recall("kayak", Scope((), "me"))} == {*made[::3]}
+
+
+def test_a_date_alone_matches_only_a_question_about_that_time(words):
+    words.create("Booked a trip to Rome", created=MAY)
+    words.create("May switch bank, said so yesterday", created=MAY - timedelta(99))
+    assert recalled(words, "quantum chromodynamics in 2023") == []
+    for query in ("What happened on 8 May 2023?", "Which trip was booked in May?"):
+        assert recalled(words, query)[0] == "Booked a trip to Rome"
+    assert "date" not in words.recall("What happened yesterday?")[0].signals
+
+
+def test_a_script_that_the_model_cannot_read_is_ranked_by_its_words(quick):
+    chinese = "服务器昨天晚上重新启动的时候又出现了这个错误 ERR_42"
+    quick.create_many(map(MemoryData, (chinese, "Error code 404 on the site", *FACTS)))
+    assert recalled(quick, "ERR_42")[0] == chinese
+
+
+def test_an_identifier_comes_first_however_unlike_the_rest_its_memory_is(quick):
+    quick.create_many(MemoryData(f"Order ORD-50{n:02} shipped") for n in range(40))
+    made = quick.create("The blender from ORD-5077 arrived broken, and the customer wants a refund")
+    assert (
+        quick.recall("ORD-5077")[0].memory == quick.recall("Is ord-5077 shipped?")[0].memory == made
+    )
+
+
+def test_a_named_speaker_does_not_bury_facts_that_no_one_speaks(quick):
+    chat(
+        quick, "a", [f"{who}: Thanks, I will order it tonight" for who in ("user", "assistant") * 4]
+    )
+    quick.create_many(map(MemoryData, ["Drives a Toyota Corolla", *FACTS]))
+    assert recalled(quick, "What car does the user have?")[0] == "Drives a Toyota Corolla"
+
+
+def test_questions_with_no_topic(words):
+    words.create("Prefers window seats on flights", created=MAY - timedelta(99))
+    words.create("Likes jazz", created=MAY)
+    words.create("Has a cold")
+    assert recalled(words, "What did I tell you today?") == ["Has a cold"]
+    assert len(words.recall("What do you know about me?")) == 3
+    assert [hit.signals.get("date") for hit in words.recall("Book a flight to jazz in May")] == [
+        None
+    ] * 2

@@ -282,3 +282,14 @@ def test_an_app_can_share_and_be_shown_nothing(quick):
 def test_a_mistyped_setting_is_refused(options):
     with pytest.raises(InvalidInputError, match=next(iter(options))):
         SolidStore(":memory:", **options)
+
+
+def test_a_puts_vectors_replace_those_that_a_reader_computed(tmp_path):
+    value = {"text": "tea", "title": "drinks"}
+    with SolidStore(tmp_path) as plain:
+        plain.put(ALICE, "k", value)
+    with indexed(tmp_path, WordEmbedder()) as ours:
+        assert ours.search(ALICE, query="drinks")[0].score == 0
+    with SolidStore(tmp_path, index={"embed": WordEmbedder(), "fields": ["title"]}) as ours:
+        ours.put(ALICE, "k", value)
+        assert ours.search(ALICE, query="drinks")[0].score == pytest.approx(1)

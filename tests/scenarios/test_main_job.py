@@ -4,12 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from benchmarks.conversations import differences
 from examples.minilm import keyless_mem0
 from solid_memory_langchain import SolidStore
 
 EXAMPLE = Path(__file__).parents[2] / "examples/shared_memory.py"
 ALICE = ("memories", "alice")
+
+pytestmark = pytest.mark.main_job
 
 
 def test_the_example_runs_and_leaves_other_memories_alone(store, location):

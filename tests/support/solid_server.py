@@ -1,6 +1,8 @@
 """A real Community Solid Server on loopback."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import time
@@ -58,27 +60,32 @@ class SolidServer:
         return self.data / container.removeprefix(self.url)
 
 
-@contextmanager
-def running(package, folder):
-    """Run the server that is installed at `package`, with its data under `folder`."""
+def open_config(package):
+    """Open to all, and takes a WebID from a header on trust."""
     stock = (package / "config/file-root.json").read_text()
-    config = json.loads(stock.replace("dpop-bearer.json", "debug-auth-header.json"))
-    (folder / "config.json").write_text(json.dumps(config))
-    port = free_port()
-    server = SolidServer(f"http://127.0.0.1:{port}/", folder / "data")
+    return json.loads(stock.replace("dpop-bearer.json", "debug-auth-header.json"))
+
+
+@contextmanager
+def running(package, folder, config=None, *arguments, kind=None):
+    """Run the server that is installed at `package`, with its data under `folder`."""
+    (folder / "config.json").write_text(json.dumps(config or open_config(package)))
+    # The server takes a WebID over plain http only from "localhost".
+    host, port = "localhost" if kind else "127.0.0.1", free_port()
+    server = (kind or SolidServer)(f"http://{host}:{port}/", folder / "data")
     command = [
         *("node", "-r", Path(__file__).with_name("loopback.cjs"), package / "bin/server.js"),
         *("-c", folder / "config.json", "-f", server.data),
-        *("-p", str(port), "-b", server.url, "-l", "warn"),
+        *("-p", str(port), "-b", server.url, "-l", "warn", *arguments),
     ]
     log = folder / "server.log"
     with log.open("wb") as output, server.http:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
         try:
             wait_for(server.http, server.url, process, log)
             yield server
         finally:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)  # With its workers.
             process.wait()
 
 

@@ -38,16 +38,21 @@ if TYPE_CHECKING:
     from solid_memory.progress import Progress
     from solid_memory.search.filters import compile_filter
     from solid_memory.search.query import Query, search_memories
+    from solid_memory.solid.discovery import find_store
+    from solid_memory.solid.login.auth import SolidAuth
     from solid_memory.solid.type_index import TypeRegistration
     from solid_memory.store.annexes import Annex, Annexes
     from solid_memory.store.asynchronous import AsyncMemoryStore
     from solid_memory.store.memory_store import MemoryStore
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
+    from solid_memory.view.copying import Copied, copy_store
+    from solid_memory.view.fleet import Fleet, StoreFor, open_stores
     from solid_memory.view.mapping import Draft, RecordMapping
     from solid_memory.view.moving import Moved
     from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope, literal_user
     from solid_memory.view.view import View
+    from solid_memory.view.views import Views
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -94,6 +99,11 @@ else:
             "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope", "literal_user"],
             "embedders.onnx": ["OnnxEmbedder"],
             "embedders.openai": ["OpenAIEmbedder"],
+            "solid.login.auth": ["SolidAuth"],
+            "solid.discovery": ["find_store"],
+            "view.copying": ["Copied", "copy_store"],
+            "view.fleet": ["Fleet", "StoreFor", "open_stores"],
+            "view.views": ["Views"],
             "view.view": ["View"],
         },
     )
@@ -111,10 +121,12 @@ __all__ = [
     "BackendOptions",
     "Change",
     "ConflictError",
+    "Copied",
     "Delete",
     "DeniedError",
     "DocumentError",
     "Draft",
+    "Fleet",
     "Format",
     "Hit",
     "IndeterminateError",
@@ -142,13 +154,18 @@ __all__ = [
     "Resource",
     "Scope",
     "ScopeError",
+    "SolidAuth",
     "SolidMemoryError",
     "StorageError",
+    "StoreFor",
     "TypeRegistration",
     "View",
+    "Views",
     "Write",
     "build_memory",
     "compile_filter",
+    "copy_store",
+    "find_store",
     "get_plugins",
     "hookimpl",
     "lazy_exports",
@@ -156,6 +173,7 @@ __all__ = [
     "make_resource",
     "memory_subject",
     "open_store",
+    "open_stores",
     "parse_memory",
     "search_memories",
     "serialize_memory",

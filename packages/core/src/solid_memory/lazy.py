@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
 
 
 def lazy_exports(package: str, modules: dict[str, list[str]]) -> Callable[[str], Any]:
@@ -18,3 +20,14 @@ def lazy_exports(package: str, modules: dict[str, list[str]]) -> Callable[[str],
         return value
 
     return find
+
+
+class lazy(Generic[T]):
+    """`cached_property` without the lock that Python 3.11's has, which a fork can leave held."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, cast
+from weakref import WeakKeyDictionary
 
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
 from langgraph.store.base.embed import EmbeddingsLambda
@@ -18,7 +19,7 @@ Loop = asyncio.AbstractEventLoop | None
 class Indexer:
     """Runs in any thread. With a `loop`, an embedder that is only async is run on that loop."""
 
-    def __init__(self, config: IndexConfig, view: View) -> None:
+    def __init__(self, config: IndexConfig) -> None:
         if not isinstance(config, Mapping) or isinstance(config.get("fields"), str):
             raise InvalidInputError('index takes a dict, such as {"embed": f, "fields": ["text"]}')
         embed = config.get("embed")
@@ -27,13 +28,21 @@ class Indexer:
             self._embeddings, "func"
         )
         self._fields = config.get("fields") or ["$"]
-        self._model = embed if isinstance(embed, str) else None
-        self._view = view
+        self._name = embed if isinstance(embed, str) else None
+        self._models: WeakKeyDictionary[View, str] = WeakKeyDictionary()
+        self._probes: dict[str, Vector] = {}
 
-    def model(self, loop: Loop) -> str:
-        if self._model is None:
-            self._model = self._view.identify_model(lambda text: self._documents([text], loop)[0])
-        return self._model
+    def model(self, view: View, loop: Loop) -> str:
+        """Each store has its own names for the models that have none."""
+
+        def probe(text: str) -> Vector:
+            if text not in self._probes:
+                self._probes[text] = self._documents([text], loop)[0]
+            return self._probes[text]
+
+        if self._name is None and view not in self._models:
+            self._models[view] = view.identify_model(probe)
+        return self._name or self._models[view]
 
     def query(self, text: str, loop: Loop) -> Vector:
         if self._async_only:
@@ -53,12 +62,12 @@ class Indexer:
         by_text = dict(zip(texts, self._documents(texts, loop) if texts else (), strict=True))
         return [[by_text[text] for text in group] for group in groups]
 
-    def embedded(self, puts: list[Put], loop: Loop) -> list[Put]:
+    def embedded(self, view: View, puts: list[Put], loop: Loop) -> list[Put]:
         """The puts, whose values are entries, with their vectors."""
         texts = [self.texts(p.value, cast(Entry, p.value).settings.get("index")) for p in puts]
         if not any(texts):
             return puts
-        model, vectors = self.model(loop), self.vectors(texts, loop)
+        model, vectors = self.model(view, loop), self.vectors(texts, loop)
         return [
             put._replace(vectors={model: rows}) for put, rows in zip(puts, vectors, strict=True)
         ]

@@ -43,8 +43,9 @@ def migrate(
                 entry.expires = end or entry.expires
                 yield put
 
-    moved = target.view.move_in(puts(), embed=target.embedded, progress=progress)
-    target.check_sharing(target.view.collections())
+    routed = ((target.holder(put.collection), put) for put in puts())
+    moved = target.views.move_in(routed, target.embedded, None, progress)
+    target.check_sharing(() if target.views.is_fleet else target.view.collections())
     return moved.check()
 
 

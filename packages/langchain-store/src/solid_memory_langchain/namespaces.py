@@ -36,10 +36,7 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
     """A function from a namespace to the one user that it is about, if there is one."""
     if callable(shared):
         return shared
-    if isinstance(shared, bool):
-        patterns = [*_DEFAULT, *([("memories",)] if user else [])]
-    else:
-        patterns = [_checked(pattern, user) for pattern in shared]
+    patterns = _patterns(shared, user)
 
     @lru_cache(maxsize=4096)
     def user_of(namespace: Namespace) -> str | None:
@@ -53,6 +50,22 @@ def user_finder(shared: Shared, user: str | None) -> UserOf:
         return users.pop() if len(users) == 1 else None
 
     return user_of
+
+
+def spans_users(shared: Shared, user: str | None, prefix: Namespace) -> bool:
+    """Whether a prefix stops short of the label that would say whose namespace it is."""
+    patterns = () if callable(shared) else _patterns(shared, user)
+    return not prefix or any(
+        USER in pattern[len(prefix) :]
+        and all(part in (label, "*") for part, label in zip(pattern, prefix, strict=False))
+        for pattern in patterns
+    )
+
+
+def _patterns(shared: Iterable[Sequence[str]] | bool, user: str | None) -> list[Namespace]:
+    if isinstance(shared, bool):
+        return [*_DEFAULT, *([("memories",)] if user else [])]
+    return [_checked(pattern, user) for pattern in shared]
 
 
 def _checked(pattern: Sequence[str], user: str | None) -> Namespace:

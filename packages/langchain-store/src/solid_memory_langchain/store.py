@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
+from itertools import takewhile
 from typing import Any, Literal, Self, TypeVar
 
 from langgraph.store.base import (
@@ -26,11 +27,25 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from solid_memory import Delete, InvalidInputError, Memory, MemoryStore, Put, Record, Scope, View
+from solid_memory import (
+    Delete,
+    Fleet,
+    InvalidInputError,
+    Memory,
+    MemoryStore,
+    Put,
+    Record,
+    Scope,
+    StoreFor,
+    View,
+    Views,
+    literal_user,
+    open_stores,
+)
 from solid_memory_langchain.indexing import Indexer, Loop
 from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
-from solid_memory_langchain.namespaces import Namespace, Shared, listed, user_finder
-from solid_memory_langchain.ttl import Sweeper, lifetime, refresh
+from solid_memory_langchain.namespaces import Namespace, Shared, listed, spans_users, user_finder
+from solid_memory_langchain.ttl import Sweeper, lifetime, refresh, sweep
 
 T = TypeVar("T")
 _log = logging.getLogger("solid_memory")
@@ -43,7 +58,7 @@ class _Store(BaseStore):
 
     def __init__(
         self,
-        location: str | os.PathLike[str] | MemoryStore | None = None,
+        location: str | os.PathLike[str] | MemoryStore | Fleet | StoreFor | None = None,
         *,
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
@@ -59,15 +74,17 @@ class _Store(BaseStore):
             raise InvalidInputError(f"ttl takes a dict with any of {', '.join(settings)}")
         self._shows_foreign = foreign is not False
         self.user = user
-        self.user_of = user_finder(shared, user)
-        self.store = MemoryStore.at(location, **options)
-        self._owns_store = self.store is not location
+        self._shared = shared if callable(shared) or isinstance(shared, bool | str) else [*shared]
+        self.user_of = user_finder(self._shared, user)
+        stores = open_stores(location, **options)
+        self._owns_store = stores is not getattr(location, "store", location)
         # One-person apps use the same namespaces for different people, so each is its own origin.
         app = app if user is None else f"{app} for {user}"
         mapping = LangGraphMapping(foreign or None)
-        self.view = View(self.store, FRAMEWORK, app, share=shared is not False, mapping=mapping)
+        self.views = Views(stores, FRAMEWORK, app, share=shared is not False, mapping=mapping)
+        self.view, self.store = self.views.main, self.views.main.store
         self.index_config, self.ttl_config = index, ttl
-        self._indexer = Indexer(index, self.view) if index else None
+        self._indexer = Indexer(index) if index else None
         self._expects_sharing = shared is not False
         # Not the loop's own threads, which an async embedder may need while ours wait for it.
         self._threads = ThreadPoolExecutor(thread_name_prefix="solid-memory")
@@ -90,7 +107,7 @@ class _Store(BaseStore):
         self._stop_sweeper(None)
         self._threads.shutdown(wait=False)
         if self._owns_store:
-            self.store.close()
+            self.views.close()
 
     def __enter__(self) -> Self:
         return self
@@ -108,7 +125,7 @@ class _Store(BaseStore):
         if self._sweeper is None or self._sweeper.future.done() or minutes:
             self._stop_sweeper(None)
             minutes = minutes or (self.ttl_config or {}).get("sweep_interval_minutes") or 5
-            self._sweeper = Sweeper(self.view, minutes)
+            self._sweeper = Sweeper(self.views, minutes)
             weakref.finalize(self, self._sweeper.stop, 0)
         return self._sweeper.future
 
@@ -126,7 +143,12 @@ class _Store(BaseStore):
                 for (namespace, key), op in writes.items()
                 if op.value is None
             ]
-            self.view.write([*self.embedded(puts, loop), *deletes])
+            both: list[Put | Delete] = [*puts, *deletes]
+            routed = ((self.holder(each.collection), each) for each in both)
+            for user, group in self.views.grouped(routed).items():
+                view = self.views.of(user)
+                its_puts = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
+                view.write([*its_puts, *(op for op in group if isinstance(op, Delete))])
             self.check_sharing(put.collection for put in puts)
         return results
 
@@ -137,25 +159,45 @@ class _Store(BaseStore):
             namespace = tuple(op.namespace)
             record = self.record(namespace, op.key)
             if record and record.memory.expires and op.refresh_ttl:
-                refresh(self.view, [record])
+                refresh(self.view_of(namespace), [record])
             return Item(**_item_fields(record)) if record else None
         if isinstance(op, SearchOp):
             found = self.records(op, loop)
             if op.refresh_ttl:
-                refresh(self.view, found)
+                refresh(self.view_of(tuple(op.namespace_prefix)), found)
             return [SearchItem(**_item_fields(record), score=record.score) for record in found]
         if isinstance(op, ListNamespacesOp):
-            return listed(self.view.collections(), op)
+            starts = [tuple(c.path) for c in op.match_conditions or () if c.match_type == "prefix"]
+            prefix = tuple(takewhile(lambda label: label != "*", starts[0] if starts else ()))
+            return listed(self._searched(prefix).collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
+
+    def holder(self, namespace: Namespace) -> str | None:
+        """In a fleet, whose store a namespace is in. What lies below a user's is theirs too."""
+        starts = (namespace[:end] for end in range(len(namespace), 0, -1))
+        return next(filter(None, map(self.user_of, starts)), None) if self.views.is_fleet else None
+
+    def view_of(self, namespace: Namespace) -> View:
+        return self.views.of(self.holder(namespace))
+
+    def _searched(self, prefix: Namespace) -> View:
+        if (
+            self.views.is_fleet
+            and literal_user(user := self.holder(prefix)) is None
+            and (user or spans_users(self._shared, self.user, prefix))
+        ):
+            return self.views.across("a search or a listing")
+        return self.view_of(prefix)
 
     def _shown_user(self, namespace: Namespace) -> str | None:
         return self.user_of(namespace) if self._shows_foreign else None
 
     def record(self, namespace: Namespace, key: str) -> Record | None:
-        return self.view.get(namespace, key, self._shown_user(namespace))
+        return self.view_of(namespace).get(namespace, key, self._shown_user(namespace))
 
     def records(self, op: SearchOp, loop: Loop) -> list[Record]:
-        prefix, view, indexer = tuple(op.namespace_prefix), self.view, self._indexer
+        prefix, indexer = tuple(op.namespace_prefix), self._indexer
+        view = self._searched(prefix)
         scope = Scope(prefix, self._shown_user(prefix), where=op.filter)
         if not op.query:
             if scope.user and _is_listing_files():
@@ -166,7 +208,7 @@ class _Store(BaseStore):
             return view.recall(op.query, scope, limit=op.limit, offset=op.offset, unmatched=True)
         return view.nearest(
             indexer.query(op.query, loop),
-            indexer.model(loop),
+            indexer.model(view, loop),
             scope,
             limit=op.limit,
             offset=op.offset,
@@ -184,8 +226,8 @@ class _Store(BaseStore):
             entry.settings = {**entry.settings, "ttl": op.ttl}
         return Put(namespace, op.key, entry, self.user_of(namespace), vectors={})
 
-    def embedded(self, puts: list[Put], loop: Loop = None) -> list[Put]:
-        return self._indexer.embedded(puts, loop) if self._indexer else puts
+    def embedded(self, view: View, puts: list[Put], loop: Loop = None) -> list[Put]:
+        return self._indexer.embedded(view, puts, loop) if self._indexer else puts
 
     def check_sharing(self, written: Iterable[Namespace]) -> None:
         if not self._expects_sharing or not (namespaces := list(written)):
@@ -210,7 +252,7 @@ class SolidStore(_Store):
 
     def sweep_ttl(self) -> int:
         """Erase the expired items, and count them."""
-        return self.view.sweep()
+        return sweep(self.views)
 
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> Future[None]:
         return self._start_sweeper(sweep_interval_minutes)
@@ -226,7 +268,7 @@ class AsyncSolidStore(_Store):
         """The database stores need this call, and so apps make it. Ours is ready when opened."""
 
     async def sweep_ttl(self) -> int:
-        return await asyncio.to_thread(self.view.sweep)
+        return await asyncio.to_thread(sweep, self.views)
 
     async def start_ttl_sweeper(
         self, sweep_interval_minutes: float | None = None

@@ -30,7 +30,8 @@ class _Remember(BaseModel):
         key, text = str(uuid.uuid4()), self.text.strip()
         if not text:
             raise ToolException("The text is empty.")
-        for each in store.view.recall(text, Scope(where, store.user_of(where)), keywords_only=True):
+        scope = Scope(where, store.user_of(where))
+        for each in store.view_of(where).recall(text, scope, keywords_only=True):
             if each.memory.text == text and store.record(where, each.key):
                 return f"Already remembered as {each.key}."
         ttl = (store.ttl_config or {}).get("default_ttl")
@@ -53,7 +54,7 @@ class _Recall(BaseModel):
         search = SearchOp(where, limit=min(max(self.limit, 1), _MOST_RECALLED), query=self.query)
         found = [r for r in store.records(search, loop) if r.score is not None or not self.query]
         if (store.ttl_config or {}).get("refresh_on_read", True):
-            refresh(store.view, found)
+            refresh(store.view_of(where), found)
         shown = [
             {"id": each.key, "text": each.memory.text, "date": str(each.memory.updated.date())}
             for each in found
@@ -70,7 +71,7 @@ class _Forget(BaseModel):
         record = store.record(where, self.id)
         if record is None:
             raise ToolException("There is no memory with that id. Call recall to find it.")
-        store.view.forget(record)
+        store.view_of(where).forget(record)
         return "Forgotten."
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from solid_memory import AccessError, InvalidInputError, Record, SolidMemoryError, View
+from solid_memory import AccessError, InvalidInputError, Record, SolidMemoryError, View, Views
 from solid_memory_langchain.mapping import settings_of
 
 _LONGEST_MINUTES = 1000 * 365 * 24 * 60
@@ -39,16 +39,20 @@ def refresh(view: View, records: Iterable[Record]) -> None:
             view.renew(due)
 
 
+def sweep(views: Views) -> int:
+    return sum(view.sweep() for view in views.open())
+
+
 class Sweeper:
     """A thread that sweeps until its `future` is cancelled, or it is stopped."""
 
-    def __init__(self, view: View, minutes: float) -> None:
+    def __init__(self, views: Views, minutes: float) -> None:
         self.future: Future[None] = Future()
         self._stop = threading.Event()
         self.future.add_done_callback(lambda _: self._stop.set())
         seconds = lifetime("sweep_interval_minutes", minutes).total_seconds()
         self._thread = threading.Thread(
-            target=self._run, args=(view, seconds), name="solid-memory-sweeper", daemon=True
+            target=self._run, args=(views, seconds), name="solid-memory-sweeper", daemon=True
         )
         self._thread.start()
 
@@ -57,10 +61,10 @@ class Sweeper:
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
-    def _run(self, view: View, seconds: float) -> None:
+    def _run(self, views: Views, seconds: float) -> None:
         while not self._stop.wait(min(seconds, threading.TIMEOUT_MAX)):
             try:
-                view.sweep()
+                sweep(views)
             except SolidMemoryError as error:
                 _log.warning("Expired items were not swept this time: %s", error)
         if self.future.set_running_or_notify_cancel():

@@ -43,7 +43,7 @@ class SolidVectorStore(VectorStore):
         self._embedding, self._user = embedding, user
         self._collection = (collection_name, user or "")
         self._view = View(self.store, DOCUMENTS, app, share=shared)
-        self._indexer = Indexer({"embed": embedding}, self._view)
+        self._indexer = Indexer({"embed": embedding})
 
     @property
     def embeddings(self) -> Embeddings:
@@ -85,7 +85,7 @@ class SolidVectorStore(VectorStore):
                 key,
                 {"text": text, "metadata": dict(metadata or {})},
                 self._user,
-                {self._indexer.model(None): rows},
+                {self._indexer.model(self._view, None): rows},
             )
             for key, text, metadata, rows in zip(keys, texts, metadatas, vectors, strict=True)
         )
@@ -142,7 +142,7 @@ class SolidVectorStore(VectorStore):
         filter: Filter = None,
         **kwargs: Any,
     ) -> list[Document]:
-        model = self._indexer.model(None)
+        model = self._indexer.model(self._view, None)
         found = [
             (record, rows[0].tolist())
             for record in self._nearest(embedding, fetch_k, filter)
@@ -164,7 +164,7 @@ class SolidVectorStore(VectorStore):
         where = {"metadata": filter} if filter and not callable(filter) else None
         found = self._view.nearest(
             vector,
-            self._indexer.model(None),
+            self._indexer.model(self._view, None),
             Scope(self._collection, self._user, where=where),
             limit=None if callable(filter) else k,
             embed=lambda records: self._indexer.vectors(

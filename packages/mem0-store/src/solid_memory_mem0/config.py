@@ -6,16 +6,17 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from solid_memory import MemoryStore
+from solid_memory import Fleet, MemoryStore, open_stores
 
 PROVIDER = "solid"
-_opened: WeakValueDictionary[str, MemoryStore] = WeakValueDictionary()
+_opened: WeakValueDictionary[str, MemoryStore | Fleet] = WeakValueDictionary()
 
 
 class SolidConfig(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    location: Any = Field(None, description="A folder, a container's URL or an open MemoryStore")
+    location: Any = Field(None, description="A folder, a URL, a store, a Fleet or a function")
+    fallback: Any = Field(None, description="With a function: the store for what has no user")
     collection_name: str = "mem0"
     app: str = Field("default", description="Apps with different names are foreign to each other")
     shared: bool = Field(True, description="False turns sharing with other apps off")
@@ -32,13 +33,15 @@ class SolidConfig(BaseModel):
         is_entities = self.collection_name == f"{self.copied_from}_entities"
         return self.copied_from if is_entities else None
 
-    def open(self) -> MemoryStore:
+    def open(self) -> MemoryStore | Fleet:
         """The entity rows use the store that the memories' collection has open."""
         if self.collection_name == "mem0migrations":
             return MemoryStore(":memory:")  # mem0 keeps its telemetry id there.
         store = _opened.get(self.handle) if self.entities_of else None
         if store is None:
-            store = MemoryStore.at(self.location, allow_public=self.allow_public)
+            store = open_stores(
+                self.location, fallback=self.fallback, allow_public=self.allow_public
+            )
             _opened[self.handle] = store
         return store
 

@@ -6,6 +6,7 @@ with its own mentions, which goes when the memory does, and the rows are put tog
 
 import builtins
 import threading
+import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,10 +16,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solid_memory import ANY_USER, Annex, Memory, NotFoundError, Scope, View, compile_filter
+from solid_memory import (
+    ANY_USER,
+    Annex,
+    Annexes,
+    Memory,
+    NotFoundError,
+    Scope,
+    View,
+    compile_filter,
+)
 from solid_memory_mem0.config import SolidConfig
 from solid_memory_mem0.filters import Filter, named_user, translate
-from solid_memory_mem0.mapping import FRAMEWORK
+from solid_memory_mem0.routing import views_for
 
 Payload = dict[str, Any]
 LINKS = "linked_memory_ids"
@@ -46,6 +56,7 @@ class _Entity:
 class _Table:
     """One user's entities, as of a value of the change counter."""
 
+    view: weakref.ref[View]
     counter: int
     memories: object
     """The view's counters for the user's memories."""
@@ -68,9 +79,7 @@ class EntityRows:
     def __init__(self, config: SolidConfig) -> None:
         self.collection_name = config.collection_name
         self._collection = (config.entities_of or config.collection_name,)
-        store = config.open()
-        self._view = View(store, FRAMEWORK, config.app, share=config.shared, shows_expired=True)
-        self._annexes = self._view.annexes(f"entities of {self._collection[0]}")
+        self._views = views_for(config)
         self._tables: dict[str | None, _Table] = {}
         self._lock = threading.Lock()
 
@@ -136,8 +145,9 @@ class EntityRows:
         return found
 
     def reset(self) -> None:
-        records = self._view.list(Scope(self._collection))
-        self._annexes.revise((record.memory, lambda _: None) for record in records)
+        view = self._views.across("a reset")
+        records = view.list(Scope(self._collection))
+        self._annexes(view).revise((record.memory, lambda _: None) for record in records)
 
     delete_col = reset
 
@@ -151,26 +161,28 @@ class EntityRows:
 
     def _table(self, user: str | None) -> _Table:
         with self._lock:
-            old = self._tables.pop(user, None)
-            counter, changed = self._view.changes(old.counter if old else None)
+            old, view = self._tables.pop(user, None), self._views.of(user)
+            old = old if old and old.view() is view else None
+            counter, changed = view.changes(old.counter if old else None)
             table = old
             if table is None or table.counter != counter:
-                memories = self._view.counters(Scope(self._collection, user, only_user=True))
+                memories = view.counters(Scope(self._collection, user, only_user=True))
                 if not table or table.memories != memories or table.mentions.keys() & changed:
-                    table = self._build(user, old, changed)
+                    table = self._build(view, user, old, changed)
                 table.counter, table.memories = counter, memories
             self._tables[user] = table
             if len(self._tables) > _USERS_KEPT:
                 del self._tables[next(iter(self._tables))]
             return table
 
-    def _build(self, user: str | None, old: _Table | None, changed: set[str]) -> _Table:
-        table = _Table(0, None, {}, {})
-        for record in self._view.list(Scope(self._collection, user, only_user=True)):
+    def _build(self, view: View, user: str | None, old: _Table | None, changed: set[str]) -> _Table:
+        table = _Table(weakref.ref(view), 0, None, {}, {})
+        annexes = self._annexes(view)
+        for record in view.list(Scope(self._collection, user, only_user=True)):
             memory = record.memory
             known = old.mentions.get(memory.id) if old else None
             if known is None or known[0] != memory.etag or memory.id in changed:
-                known = (memory.etag, _mentions(self._annexes.get(memory)))
+                known = (memory.etag, _mentions(annexes.get(memory)))
             table.mentions[memory.id] = known
             for each in known[1]:
                 if each.id not in table.entities:
@@ -183,12 +195,16 @@ class EntityRows:
         by_key: dict[str, dict[str, _Entity | None]] = {}
         for key, entity_id, entity in links:
             by_key.setdefault(key, {})[entity_id] = entity
-        revisions: builtins.list[tuple[Memory, Any]] = [
-            (record.memory, partial(_revised, changes))
-            for key, changes in by_key.items()
-            if (record := self._view.get(self._collection, key, ANY_USER))
-        ]
-        self._annexes.revise(revisions)
+        revisions: dict[View, builtins.list[tuple[Memory, Any]]] = {}
+        for key, changes in by_key.items():
+            view = self._views.holder(self._collection, key)
+            if record := view.get(self._collection, key, ANY_USER):
+                revisions.setdefault(view, []).append((record.memory, partial(_revised, changes)))
+        for view, its in revisions.items():
+            self._annexes(view).revise(its)
+
+    def _annexes(self, view: View) -> Annexes:
+        return view.annexes(f"entities of {self._collection[0]}")
 
 
 def _entity(entity_id: str, payload: Payload, vector: ArrayLike) -> _Entity:

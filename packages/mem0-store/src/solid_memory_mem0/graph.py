@@ -5,18 +5,30 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from mem0.llms.configs import LlmConfig
 from mem0.utils.factory import LlmFactory
 from pydantic import BaseModel, ConfigDict, Field
 
-from solid_memory import Delete, InvalidInputError, Memory, Put, Record, Scope, View, compile_filter
+from solid_memory import (
+    Delete,
+    InvalidInputError,
+    Memory,
+    Put,
+    Record,
+    Scope,
+    View,
+    Views,
+    compile_filter,
+)
 from solid_memory_mem0.config import PROVIDER
 from solid_memory_mem0.entities import unit
 from solid_memory_mem0.extraction import Relation, extract
 from solid_memory_mem0.filters import Filter, named_user, session_ids, translate
 from solid_memory_mem0.mapping import GRAPH, SESSION_FIELDS, sentence
+from solid_memory_mem0.routing import view_for
 from solid_memory_mem0.vector_store import SolidVectorStore
 
 Changes = dict[str, list[list[dict[str, str]]]]
@@ -51,11 +63,13 @@ class SolidGraphStore:
                 "the graph is kept with the memories; remove graph_store's provider and config"
             )
         self.config = config = GraphConfig(**settings)
-        self._swept = False
+        self._swept: WeakSet[View] = WeakSet()
         self._memory = memory
         self._llm = config.llm and LlmFactory.create(config.llm.provider, config.llm.config)
         rows: SolidVectorStore = memory.vector_store
-        self._view = View(rows.store, GRAPH, memory.config.vector_store.config.app, share=False)
+        self._views = Views(
+            rows.views.stores, GRAPH, memory.config.vector_store.config.app, share=False
+        )
         self._model = rows.collection_name
         self._collection = (rows.collection_name,)
 
@@ -71,9 +85,10 @@ class SolidGraphStore:
         ids = session_ids(filters)
         if not facts:
             return _changes([], [])
-        if not self._swept:
-            self._swept = True
-            self._view.sweep()
+        view = self._views.of(ids.get("user_id"))
+        if view not in self._swept:
+            self._swept.add(view)
+            view.sweep()
         texts = [text for text, _ in facts]
         known = self._known(texts, ids)
         stated, contradicted = self._extract(texts, ids, known)
@@ -82,7 +97,7 @@ class SolidGraphStore:
         untrue = [each for each in dict.fromkeys(contradicted) if each not in standing]
         added = self._store([(relation, facts[at][1]) for at, relation in stated], ids)
         for record in self._stating(untrue, ids):
-            self._view.forget(record, retract=True)
+            view.forget(record, retract=True)
         return _changes(untrue, added)
 
     def search(self, query: str, filters: Filter, limit: int = 100) -> list[dict[str, str]]:
@@ -92,7 +107,9 @@ class SolidGraphStore:
 
     def get_all(self, filters: Filter, limit: int = 100) -> list[dict[str, str]]:
         scope, passes = self._scope(filters)
-        found = dict.fromkeys(map(_relation, filter(passes, self._view.list(scope))))
+        found = dict.fromkeys(
+            map(_relation, filter(passes, view_for(self._views, filters).list(scope)))
+        )
         return [_with_target(each) for each in islice(found, limit)]
 
     def delete(self, data: str, filters: Filter) -> None:
@@ -101,17 +118,17 @@ class SolidGraphStore:
         known = self._known([data], ids)
         stated = self._merged(self._extract([data], ids, known)[0], known)
         records = self._stating([relation for _, relation in stated], ids)
-        self._view.write(Delete(self._collection, record.key) for record in records)
+        view_for(self._views, ids).write(Delete(self._collection, record.key) for record in records)
 
     def delete_all(self, filters: Filter) -> None:
         """Erase the relations of a user, an agent or a run, contradicted ones too."""
         ids = session_ids(filters, wildcards=True)
-        self._view.reset(
+        view_for(self._views, ids).reset(
             self._collection, user=ids.get("user_id"), where=translate(ids), keep_forgotten=True
         )
 
     def reset(self) -> None:
-        self._view.reset(self._collection)
+        self._views.across("a reset").reset(self._collection)
 
     def _extract(
         self, texts: list[str], ids: Mapping[str, str], known: list[Relation]
@@ -126,15 +143,16 @@ class SolidGraphStore:
     def _ranked(
         self, text: str, scope: Scope, passes: Test, limit: int, least: float = _LEAST_COSINE
     ) -> dict[Relation, None]:
-        if not self._view.list(scope, limit=1):
+        view = self._views.of(scope.user)
+        if not view.list(scope, limit=1):
             return {}
         asked, vector = self._memory.vector_store.last_query
         if asked != text.strip():
             vector = self._memory.embedding_model.embed(text, "search")
         wanted = max(limit, 1) * 4
         while True:
-            near = self._view.nearest(vector, self._model, scope, limit=wanted)
-            worded = self._view.recall(text, scope, limit=wanted, keywords_only=True)
+            near = view.nearest(vector, self._model, scope, limit=wanted)
+            worded = view.recall(text, scope, limit=wanted, keywords_only=True)
             close = [each for each in near if (each.score or 0) >= least]
             ranked = _fused(filter(passes, worded), filter(passes, close))
             # Many memories can state one relation.
@@ -177,7 +195,7 @@ class SolidGraphStore:
             if (r, source and source.id) not in held
         ]
         vectors = self._embed([sentence(relation._asdict()) for relation, _ in new])
-        stored = self._view.write(
+        stored = view_for(self._views, ids).write(
             Put(
                 self._collection,
                 str(uuid.uuid4()),
@@ -196,7 +214,7 @@ class SolidGraphStore:
             return []
         scope = self._own(ids)
         scope.where = {"$and": [scope.where, {"$or": wanted}]}
-        return self._view.list(scope)
+        return self._views.of(scope.user).list(scope)
 
     def _embed(self, texts: list[str]) -> list[list[float]]:
         return list(self._memory.embedding_model.embed_batch(texts, "add")) if texts else []
@@ -211,11 +229,13 @@ class SolidGraphStore:
         ids = {name: filters[name] for name in SESSION_FIELDS if name in filters}
         if not ids:
             raise InvalidInputError("the filters need a user_id, an agent_id or a run_id")
+        view_for(self._views, filters)  # Refuses filters that span several stores.
         scope = Scope(self._collection, named_user(filters), only_user=True, where=translate(ids))
         if len(ids) == len(filters):
             return scope, bool
         rows, alone = self._memory.vector_store, compile_filter(translate(filters))
-        sources = {record.memory.id for record in rows.view.list(rows.scope(filters))}
+        found = view_for(rows.views, filters).list(rows.scope(filters))
+        sources = {record.memory.id for record in found}
         return (
             scope,
             lambda r: r.memory.source_id in sources if r.memory.source_id else alone(r.value),

@@ -12,7 +12,7 @@ from typing import Any
 
 from mem0.memory.storage import SQLiteManager
 
-from solid_memory import Annex, Record
+from solid_memory import Annex, Annexes, Record
 from solid_memory_mem0.messages import Messages, ids_in
 from solid_memory_mem0.vector_store import SolidVectorStore
 
@@ -27,7 +27,6 @@ class History:
     def __init__(self, rows: SolidVectorStore, file: SQLiteManager) -> None:
         self._rows = rows
         self._file = file
-        self._annexes = rows.view.annexes(f"history of {rows.collection_name}", outlast_edits=True)
         self.messages = Messages(rows)
         self.get_last_messages, self.save_messages = self.messages.last, self.messages.save
         file.connection.execute("PRAGMA secure_delete=ON")
@@ -51,7 +50,7 @@ class History:
                     versions.append([old_memory, None])  # Someone else's edit, at a time unknown.
                 return _trimmed([*versions, [record.memory.text, more.get("updated_at")]])
 
-            self._annexes.revise([(record.memory, updated)])
+            self._annexes(record).revise([(record.memory, updated)])
 
     def batch_add_history(self, records: list[Event]) -> None:
         """mem0 sends only additions this way, and a memory is the record of its own."""
@@ -62,7 +61,7 @@ class History:
             events = self._file.get_history(memory_id)
             return [{**event, "old_memory": None, "new_memory": None} for event in events]
         payload, text = record.value, record.memory.text
-        versions = self._versions(record, self._annexes.get(record.memory), text)
+        versions = self._versions(record, self._annexes(record).get(record.memory), text)
         if versions[-1][0] != text:
             versions.append([text, payload.get("updated_at")])
         return [
@@ -87,9 +86,9 @@ class History:
         def kept(events: list[Event], annex: Annex | None) -> Annex:
             return annex or _trimmed(_told_by(events))
 
-        self._annexes.revise(
-            (record.memory, partial(kept, events)) for record, events in histories if events[1:]
-        )
+        for record, events in histories:
+            if events[1:]:
+                self._annexes(record).revise([(record.memory, partial(kept, events))])
 
     def deleted(self, memory_ids: list[str]) -> None:
         """Also drop the texts that the file has from before it was left out."""
@@ -116,6 +115,10 @@ class History:
 
     def close(self) -> None:
         self._file.close()
+
+    def _annexes(self, record: Record) -> Annexes:
+        kind = f"history of {self._rows.collection_name}"
+        return self._rows.holder(record.key).annexes(kind, outlast_edits=True)
 
     def _versions(self, record: Record, annex: Annex | None, first: str | None) -> list[list[Any]]:
         """Each text and when it was written. A plain `Memory` may have left some in the file."""

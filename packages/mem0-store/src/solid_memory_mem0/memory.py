@@ -75,8 +75,9 @@ class _Solid:
     def close(self) -> None:
         """Close the memory store too, unless it was handed in already open."""
         super().close()  # type: ignore[misc]
-        if self.store is not self.config.vector_store.config.location:
-            self.store.close()
+        given, views = self.config.vector_store.config.location, self.vector_store.views
+        if views.stores is not getattr(given, "store", given):
+            views.close()
 
     def _process_metadata_filters(self, metadata_filters: Filter) -> Reply:
         # mem0 merges a group's conditions into the top level, where one user_id replaces another.
@@ -117,7 +118,8 @@ class _Solid:
         """The memory, if an update of its text will erase any relations."""
         record = self.vector_store.record(memory_id) if self.graph else None
         is_own = record is not None and not record.is_foreign
-        return record if record and is_own and self.vector_store.view.is_source(record) else None
+        rows = self.vector_store
+        return record if record and is_own and rows.holder(memory_id).is_source(record) else None
 
     def _updated(self, reply: Reply, before: Record | None) -> Reply:
         after = before and self.vector_store.record(before.key)

@@ -18,7 +18,7 @@ def ids_in(session_scope: str) -> dict[str, str]:
 
 
 class _Session(NamedTuple):
-    withdrawals: int
+    withdrawals: object
     messages: list[Message]
 
 
@@ -30,7 +30,9 @@ class Messages:
 
     def last(self, session_scope: str, limit: int = 10) -> list[Message]:
         """None once a memory has been withdrawn, or the LLM would learn it from them again."""
-        withdrawals = self._rows.view.counters(self._rows.scope(ids_in(session_scope))).withdrawals
+        scope = self._rows.scope(ids_in(session_scope))
+        opening, _, count = self._rows.views.of(scope.user).counters(scope)
+        withdrawals = (opening, count)
         with self._lock:
             session = self._sessions.pop(session_scope, None)
             if session is None or session.withdrawals != withdrawals:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
-from solid_memory import InvalidInputError, Moved, Progress, Put, Record, StorageError
+from solid_memory import InvalidInputError, Moved, Progress, Put, Record, StorageError, View
 from solid_memory_mem0.entities import LINKS
 from solid_memory_mem0.history import History
 from solid_memory_mem0.vector_store import Payload, SolidVectorStore, Vector
@@ -30,13 +30,15 @@ def migrate(source: Any, target: Any, *, progress: Progress = True) -> Moved:
             texts[key] = hash(str(payload.get("data")))
             yield rows.as_put(key, payload, vector)
 
-    def embedded(puts: list[Put]) -> list[Put]:
+    def embedded(view: View, puts: list[Put]) -> list[Put]:
+        for user, keys in rows.views.grouped((put.user, put.key) for put in puts).items():
+            rows.views.note(puts[0].collection, user, keys)
         given: list[Point] = [(put.key, put.value, None) for put in puts if put.vectors is None]
         made = {point[0]: rows.as_put(*point) for point in _with_vectors(target, given)}
         return [put._replace(vectors=made.get(put.key, put).vectors) for put in puts]
 
     total = _count(source.vector_store)
-    moved = rows.view.move_in(puts(), total=total, embed=embedded, progress=progress)
+    moved = rows.views.move_in(((put.user, put) for put in puts()), embedded, total, progress)
 
     @cache
     def unedited(key: str) -> Record | None:

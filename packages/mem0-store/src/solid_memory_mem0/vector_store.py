@@ -26,7 +26,7 @@ from solid_memory import (
 )
 from solid_memory_mem0.config import SolidConfig
 from solid_memory_mem0.filters import Filter, named_user, translate
-from solid_memory_mem0.mapping import FRAMEWORK
+from solid_memory_mem0.routing import view_for, views_for
 
 Vector = Sequence[float]
 Payload = dict[str, Any]
@@ -75,8 +75,8 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         self.collection_name = config.collection_name
         self._collection = (config.collection_name,)
         self._dimensions = config.embedding_model_dims
-        self.store = config.open()
-        self.view = View(self.store, FRAMEWORK, config.app, share=config.shared, shows_expired=True)
+        self.views = views_for(config)
+        self.store = self.views.main.store
         self.embed: Callable[[builtins.list[str]], Sequence[Vector]] | None = None
         """mem0's embedder, which mem0 itself does not hand to a store."""
         self.last_query: tuple[str | None, Vector] = (None, ())
@@ -99,18 +99,22 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         if not len(vectors) == len(payloads) == len(ids):
             raise InvalidInputError("insert needs as many payloads and ids as vectors")
         try:
-            stored = self.view.write(map(self.as_put, ids, payloads, vectors))
+            puts = map(self.as_put, ids, payloads, vectors)
+            for user, group in self.views.grouped((put.user, put) for put in puts).items():
+                self.views.note(self._collection, user, (put.key for put in group))
+                stored = self.views.of(user).write(group)
+                self.withheld.extend(p.key for p, m in zip(group, stored, strict=True) if not m)
         except SolidMemoryError as error:
             self.last_failure = str(error)
             raise
-        self.withheld.extend(key for key, memory in zip(ids, stored, strict=True) if not memory)
 
     def update(
         self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
     ) -> None:
         """Of a payload that came from `get`, only the changes are made, on the latest version."""
+        view = self.holder(vector_id)
         if payload is not None and not isinstance(payload, _Fetched):
-            self.view.write([self.as_put(vector_id, payload, vector)._replace(existing_only=True)])
+            view.write([self.as_put(vector_id, payload, vector)._replace(existing_only=True)])
             return
         old, new = ({}, {}) if payload is None else (payload.original, payload)
         changes = {name: value for name, value in new.items() if (name, value) not in old.items()}
@@ -119,24 +123,30 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             fits = payload is None or (kept | changes).get("data") == payload.get("data")
             put = self.as_put(vector_id, kept | changes, vector if fits else None)
             with suppress(ConflictError):
-                self.view.write([put._replace(if_match=record.memory.etag)])
+                view.write([put._replace(if_match=record.memory.etag)])
                 return
         raise NotFoundError(f"there is no memory {vector_id}")
 
     def delete(self, vector_id: str) -> None:
-        self.view.delete(self._collection, str(vector_id), ANY_USER)
+        self.holder(vector_id).delete(self._collection, str(vector_id), ANY_USER)
+        self.views.note(self._collection, None, [str(vector_id)])
 
     def get(self, vector_id: str) -> Row | None:
         record = self.record(vector_id)
         return _FetchedRow(record) if record else None
 
     def record(self, vector_id: str) -> Record | None:
-        return self.view.get(self._collection, str(vector_id), ANY_USER)
+        return self.holder(vector_id).get(self._collection, str(vector_id), ANY_USER)
+
+    def holder(self, vector_id: str) -> View:
+        return self.views.holder(self._collection, str(vector_id))
 
     def delete_matching(self, filters: Filter) -> builtins.list[str]:
         """Delete all that a listing shows, at once, and give their ids."""
-        keys = [record.key for record in self.view.list(self.scope(filters))]
-        self.view.write(Delete(self._collection, key, ANY_USER) for key in keys)
+        view = view_for(self.views, filters)
+        keys = [record.key for record in view.list(self.scope(filters))]
+        view.write(Delete(self._collection, key, ANY_USER) for key in keys)
+        self.views.note(self._collection, None, keys)
         return keys
 
     def search(
@@ -144,7 +154,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     ) -> builtins.list[Row]:
         scope = self.scope(filters, waived=_WAIVED)
         self.last_query = (query, vectors)
-        found = self.view.nearest(
+        found = view_for(self.views, filters).nearest(
             vectors,
             self._model,
             scope,
@@ -152,32 +162,38 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             embed=self._missing if self.embed else None,
             text=query or "",
         )
-        return [Row(record) for record in found]
+        return self._rows(found, scope)
 
     def keyword_search(
         self, query: str, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
         scope = self.scope(filters, waived=_WAIVED)
-        found = self.view.recall(query, scope, limit=top_k, keywords_only=True)
-        return [Row(record) for record in found]
+        found = view_for(self.views, filters).recall(query, scope, limit=top_k, keywords_only=True)
+        return self._rows(found, scope)
 
     def list(
         self, filters: Filter | None = None, top_k: int | None = None
     ) -> builtins.list[builtins.list[Row]]:
         # Nothing is waived: a listing drives delete_all, and one run's end must not hide the rest.
-        return [[Row(record) for record in self.view.list(self.scope(filters), limit=top_k)]]
+        scope = self.scope(filters)
+        return [self._rows(view_for(self.views, filters).list(scope, limit=top_k), scope)]
+
+    def _rows(self, records: builtins.list[Record], scope: Scope) -> builtins.list[Row]:
+        if scope.user is not None:
+            self.views.note(self._collection, scope.user, (record.key for record in records))
+        return [Row(record) for record in records]
 
     def create_col(self, name: str, vector_size: int, distance: str | None = None) -> None:
         """A collection exists as soon as it has a record."""
 
     def list_cols(self) -> builtins.list[str]:
-        return sorted({self.collection_name, *(path[0] for path in self.view.collections())})
+        return sorted({self.collection_name, *(path[0] for path in self.views.main.collections())})
 
     def col_info(self) -> dict[str, Any]:
         return {"name": self.collection_name, "location": self.store.location}
 
     def delete_col(self) -> None:
-        self.view.reset(self._collection)
+        self.views.across("a reset").reset(self._collection)
 
     def reset(self) -> None:
         self.delete_col()

@@ -48,6 +48,7 @@ class BackendOptions:
     client: httpx.Client | None = None
     max_age: float = 30
     allow_public: bool = False
+    offline: bool = False
 
 
 class Backend(Protocol):

@@ -11,7 +11,7 @@ from solid_memory.backends.resource import Resource
 from solid_memory.model.ids import generation_of, keyed_id
 from solid_memory.model.jsontext import to_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SCHEMA = (
     # A removed resource keeps a row with no etag, so that other processes learn of it.
@@ -28,6 +28,9 @@ _SCHEMA = (
     """CREATE TABLE computed (
         name TEXT NOT NULL, model TEXT NOT NULL, basis BLOB NOT NULL, body BLOB NOT NULL,
         UNIQUE (name, model))""",
+    # For a mirror: how far it has followed its pod.
+    """CREATE TABLE progress AS
+        SELECT 0 AS wipes, 0 AS position, 0.0 AS listed, 0.0 AS compared, 0.0 AS checked""",
     "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
     # A snapshot never outlives a memory's stay in its partition, so none holds erased text.
     """CREATE TRIGGER leaving AFTER UPDATE OF partition ON resources
@@ -52,6 +55,18 @@ class Changed(NamedTuple):
     partition: str | None
     shelf: str | None
     expires: float | None
+
+
+class Progress(NamedTuple):
+    wipes: int
+    position: int
+    """In the change feed."""
+    listed: float
+    """When a listing of the feed last confirmed that position."""
+    compared: float
+    """When the last whole comparison with the pod began, or 0 if one is due."""
+    checked: float
+    """The same, but never set back."""
 
 
 class Replica:
@@ -207,8 +222,35 @@ class Replica:
             for row in rows:
                 self._query(sql, (*row, model))
 
+    def cached_probes(self) -> list[tuple[str, bytes]]:
+        return self._query("SELECT model, body FROM computed WHERE name = ''")
+
+    def cache_probe(self, model: str, body: bytes) -> None:
+        self._query("INSERT OR IGNORE INTO computed VALUES ('', ?, '', ?)", (model, body))
+
     def drop_computed(self, name: str) -> None:
         self._query("DELETE FROM computed WHERE name = ?", (name,))
+
+    def progress(self) -> Progress:
+        return Progress(*self._query("SELECT * FROM progress")[0])
+
+    def set_progress(self, progress: Progress) -> None:
+        """Unless the mirror was wiped since `progress` was read."""
+        sql = "UPDATE progress SET position = ?2, listed = ?3, compared = ?4, checked = ?5"
+        self._query(sql + " WHERE wipes = ?1", progress)
+
+    def wipe(self) -> None:
+        """Remove everything, so that other processes learn of it and no byte remains."""
+        with self.transaction():
+            names = self._query("SELECT name FROM resources WHERE etag IS NOT NULL")
+            for (name,) in names:
+                self.remove(name)
+            if names or self.progress().checked:
+                self._query(
+                    "UPDATE progress SET wipes = wipes + 1, listed = 0, compared = 0, checked = 0"
+                )
+        if names:
+            self._database.scrub()
 
     def close(self) -> None:
         """Scrub the file if a memory was erased, here or by a process that died."""

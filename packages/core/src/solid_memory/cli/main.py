@@ -53,6 +53,7 @@ class _Root(click.Group):
     "that init set, then your data folder.",
 )
 @click.option("--allow-public", is_flag=True, help="Write even to a pod that anyone can read.")
+@click.option("--offline", is_flag=True, help="If the pod is out of reach, read its mirror.")
 @click.version_option(package_name="solid-memory")
-def main(store: str | None, allow_public: bool) -> None:
+def main(store: str | None, allow_public: bool, offline: bool) -> None:
     """See, correct, forget and erase what your agents remember."""

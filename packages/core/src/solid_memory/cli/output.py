@@ -87,7 +87,7 @@ def print_memories(
         print_json(_as_dict(memory) | more for memory, more in zip(memories, extras, strict=True))
         return
     if not memories:
-        click.echo("No memories.", err=True)
+        click.echo("No memories found.", err=True)
         return
     starts = Counter(url.removeprefix(store.container)[:SHORT_ID] for url in store.list())
     label_width = 14 if sys.stdout.isatty() else _TEXT_IN_A_TABLE

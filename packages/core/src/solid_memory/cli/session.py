@@ -30,6 +30,7 @@ def open_store(location: str | None = None, *, create: bool = False, **more: Any
     is_folder = location is not None and scheme_of(location) == FOLDER
     if is_folder and not create and not Path(location or "").expanduser().exists():
         raise NotFoundError(f"there is no store at {location}; `init` or `add` makes one")
+    more |= {"offline": options["offline"]}
     return context.with_resource(
         MemoryStore(location, allow_public=options["allow_public"], **more)
     )

@@ -1,13 +1,23 @@
 """`init` and `plugins`."""
 
+from __future__ import annotations
+
+import os
+import shlex
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import print_json, print_table, printable
 from solid_memory.cli.session import open_store
+from solid_memory.errors import AccessError, InvalidInputError, SolidMemoryError
 from solid_memory.plugins.registry import get_plugins
+
+if TYPE_CHECKING:
+    from solid_memory.store.memory_store import MemoryStore
 
 
 @click.command()
@@ -19,13 +29,23 @@ from solid_memory.plugins.registry import get_plugins
     multiple=True,
     help="A user label by which agents know you. Repeatable; replaces the saved labels.",
 )
-def init(location: str | None, owners: tuple[str, ...]) -> None:
+@click.option("--pod", is_flag=True, help="Change to the store in your pod, making it if need be.")
+def init(location: str | None, owners: tuple[str, ...], pod: bool) -> None:
     """Set up a store, and say which user labels mean you.
 
-    A LOCATION, which is a folder or a pod container's URL, becomes your default store.
+    A LOCATION, which is a folder or a pod container's URL, becomes your default store. If you are
+    logged in and have chosen none, that is the store in your pod, which is found or made.
     """
-    from solid_memory.store.location import set_default_location
+    from solid_memory.store.location import chosen_location, resolve_location, set_default_location
 
+    named, before = (
+        location or click.get_current_context().find_root().params["store"],
+        resolve_location(None),
+    )
+    if pod and named:
+        raise click.UsageError("give either --pod or a location")
+    if pod or not (named or chosen_location()):
+        location = _store_in_pod(required=pod)
     store = open_store(location, create=True)
     labels = list(owners or store.owners())
     if not owners and sys.stdin.isatty():
@@ -36,10 +56,12 @@ def init(location: str | None, owners: tuple[str, ...]) -> None:
         )
         labels = [label.strip() for label in answer.split(",") if label.strip()]
     store.set_owners(labels)
+    _register(store)
     click.echo(f"The store is at {printable(store.location)}.")
     if location is not None:
         set_default_location(location)
         click.echo("It is now your default store.")
+        _note_other_stores(before, store)
     if labels:
         who = printable(" or ".join(labels))
         click.echo(f"Agents that act for {who} also see the memories that have no user.")
@@ -47,6 +69,48 @@ def init(location: str | None, owners: tuple[str, ...]) -> None:
         click.echo(
             "No agent sees the memories that have no user. To change that: init --owner LABEL"
         )
+
+
+def _store_in_pod(*, required: bool) -> str | None:
+    from solid_memory.solid.discovery import Person
+    from solid_memory.solid.login.saved import current_login
+
+    if (login := current_login()) is None:
+        if required:
+            raise AccessError("you are not logged in; run solid-memory login")
+        return None
+    with Person(str(login.webid), login) as me:
+        found = me.stores()
+        if len(found) > 1:
+            raise InvalidInputError(f"you have several stores; give init one of {', '.join(found)}")
+        return found[0] if found else me.storage() + "memories/"
+
+
+def _register(store: MemoryStore) -> None:
+    """Only a store in the user's own pod, and not one that is shared with them."""
+    from solid_memory.solid.discovery import Person
+    from solid_memory.solid.login.saved import default_auth
+
+    if store.location.startswith("http") and (login := default_auth(store.container)):
+        try:
+            with Person(str(login.webid), login) as me:
+                if store.container.startswith(me.storage()):
+                    me.register(store.container)
+        except SolidMemoryError as error:
+            click.echo(printable(f"Note: it is not in your type index: {error}"), err=True)
+
+
+def _note_other_stores(before: str, store: MemoryStore) -> None:
+    from solid_memory.backends.local import FILE_NAME
+    from solid_memory.store.location import ENVIRONMENT_VARIABLE, is_same_place
+
+    if is_same_place(before, store.location):
+        return
+    if os.environ.get(ENVIRONMENT_VARIABLE):
+        click.echo(f"Note: ${ENVIRONMENT_VARIABLE} names another, and comes first.", err=True)
+    elif Path(before, FILE_NAME).is_file():
+        command = shlex.join(["solid-memory", "copy", before, store.location])
+        click.echo(printable(f"To bring your earlier memories along: {command}"))
 
 
 @click.command()

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,9 @@ MINILM = "minilm"
 INSTALL = (
     'install the core with its "semantic" extra, as in: pip install "./packages/core[semantic]"'
 )
-_WITHOUT = (
-    "To run on keywords alone, pass embedder=None or set SOLID_MEMORY_EMBEDDER=none; "
-    "to load a model from a folder, set that variable to the folder"
+WITHOUT = (
+    "To run on keywords alone, pass embedder=None or --no-model, or set "
+    "SOLID_MEMORY_EMBEDDER=none; to load a model from a folder, set that variable to the folder"
 )
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -54,9 +54,9 @@ class OnnxEmbedder:
         path = Path(folder).expanduser()
         model = next((path / name for name in _MODELS if (path / name).is_file()), None)
         if model is None or not (path / _TOKENIZER).is_file():
-            raise PluginError(f"{path} has no model.onnx and {_TOKENIZER}. {_WITHOUT}")
+            raise PluginError(f"{path} has no model.onnx and {_TOKENIZER}. {WITHOUT}")
         options = onnxruntime.SessionOptions()
-        # One text a thread is quicker than one text on several, and survives a fork.
+        # One text a thread is quicker than one text on several.
         options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
         try:
@@ -66,15 +66,21 @@ class OnnxEmbedder:
             tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
             # tokenizers 1 compiles first, and transformers still holds many users to 0.
             self._tokenizer: Any = getattr(tokenizer, "compile", lambda: tokenizer)()
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            self._start = partial(
+                onnxruntime.InferenceSession, model, options, ["CPUExecutionProvider"]
+            )
+            self._session, self._process = self._start(), os.getpid()
         except Exception as error:
             raise PluginError(
-                f"the model in {path} can't be loaded: {error}. {_WITHOUT}"
+                f"the model in {path} can't be loaded; delete it, and fetch it again. {WITHOUT}"
             ) from error
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, texts: list[str]) -> list[NDArray[np.float32]]:
         """One at a time, as a quantised model's output depends on the rest of its batch."""
+        if self._process != os.getpid():
+            # Another thread may have been inside the old session when this process was forked.
+            self._retired, self._session, self._process = self._session, self._start(), os.getpid()
         if len(texts) < 2 * _THREADS:
             return list(map(self._embed, texts))
         with ThreadPoolExecutor(_THREADS) as threads:
@@ -112,6 +118,6 @@ def load_minilm() -> OnnxEmbedder:
             except Exception as error:
                 raise PluginError(
                     f"the model {_REPOSITORY} can't be downloaded ({type(error).__name__}). "
-                    + _WITHOUT
+                    + WITHOUT
                 ) from error
     return _MiniLm(Path(str(path)).parent)

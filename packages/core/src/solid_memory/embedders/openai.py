@@ -1,13 +1,23 @@
 """Any service with OpenAI's embeddings API, such as Ollama, vLLM or llama.cpp."""
 
+import json
 import os
 
-import httpx
-
-from solid_memory.errors import InvalidInputError, PluginError
+from solid_memory.errors import InvalidInputError, PluginError, StorageError
+from solid_memory.model.jsontext import to_json
+from solid_memory.model.limits import LISTING_BYTES
+from solid_memory.solid.http import Http
+from solid_memory.solid.scope import origin_of
 
 _OPENAI = "https://api.openai.com/v1"
 _BATCH = 128
+_CAUSES = {
+    400: "it refuses the model's name, the dimensions or a text",
+    401: "check the key",
+    403: "check the key",
+    404: "check the URL, and that it has the model",
+}
+_WITHOUT = "To run on keywords alone, pass embedder=None"
 
 
 class OpenAIEmbedder:
@@ -27,23 +37,34 @@ class OpenAIEmbedder:
         if api_key is None and base_url.rstrip("/") == _OPENAI:
             api_key = os.environ.get("OPENAI_API_KEY")
         self._settings = {"model": model} | ({"dimensions": dimensions} if dimensions else {})
-        headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
-        self._client = httpx.Client(base_url=base_url, headers=headers, timeout=60)
+        self._headers = {"Content-Type": "application/json"}
+        if api_key:
+            self._headers["Authorization"] = f"Bearer {api_key.strip()}"
+        self._http = Http(base_url.rstrip("/") + "/embeddings", None, None)
 
     def __call__(self, texts: list[str]) -> list[list[float]]:
         batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
         return [vector for batch in batches for vector in self._embed(batch)]
 
     def _embed(self, texts: list[str]) -> list[list[float]]:
-        service = f"the embedding service at {self._client.base_url.netloc.decode()}"
+        service = f"the embedding service at {origin_of(self._http.url)}"
+        body = to_json({**self._settings, "input": texts}).encode()
         try:
-            reply = self._client.post("embeddings", json={**self._settings, "input": texts})
+            reply = self._http.send(
+                "POST",
+                self._http.url,
+                self._headers,
+                body,
+                limit=LISTING_BYTES,
+                answers=(*_CAUSES,),
+            )
             # Its body may quote the texts or the key.
-            if not reply.is_success:
-                raise PluginError(f"{service} answered {reply.status_code} {reply.reason_phrase}")
-            rows = sorted(reply.json()["data"], key=lambda row: row["index"])
+            if cause := _CAUSES.get(reply.status):
+                raise PluginError(f"{service} answered {reply.status}; {cause}. {_WITHOUT}")
+            rows = sorted(json.loads(reply.body)["data"], key=lambda row: row["index"])
             return [row["embedding"] for row in rows]
-        except httpx.HTTPError as error:
-            raise PluginError(f"{service} can't be reached ({type(error).__name__})") from None
+        except StorageError as error:
+            cause = str(error).removesuffix(": the write may or may not have been stored")
+            raise PluginError(f"{service} failed: {cause}. {_WITHOUT}") from None
         except (LookupError, TypeError, ValueError):
             raise PluginError(f"{service} did not answer with embeddings") from None

@@ -38,11 +38,12 @@ class Conversations:
         if slot < len(self.numbers) and (number := int(self.numbers.values[slot])) >= 0:
             self._unlinked.add(number)
 
-    def link(self, alive: Mask, created: Column, tiebreak: Column) -> None:
+    def link(self, alive: Mask, created: Column) -> None:
+        """Turns of the same moment are in the order in which this machine got them."""
         while self._unlinked:
             slots = np.array(self.slots[self._unlinked.pop()])
             self.before.values[slots] = self.after.values[slots] = -1
             slots = slots[alive[slots]]
-            slots = slots[np.lexsort((tiebreak.values[slots], created.values[slots]))]
+            slots = slots[np.argsort(created.values[slots], kind="stable")]
             self.before.values[slots[1:]] = slots[:-1]
             self.after.values[slots[:-1]] = slots[1:]

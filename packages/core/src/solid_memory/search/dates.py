@@ -29,10 +29,10 @@ _FORMS = [
         rf"(?:{_IN}|(?:spring|summer|autumn|fall|winter) ){_YEAR}",
     )
 ]
-# Not "today": what to cook today is seldom in today's memories.
 _RELATIVE = re.compile(
-    r"\b(?:yesterday|last (week|month)|(\d{1,3}) (day|week)s? ago)\b", re.I | re.A
+    r"\b(?:yesterday|today|(?:last|this) (week|month)|(\d{1,3}) (day|week)s? ago)\b", re.I | re.A
 )
+_PAST = re.compile(r"\b(?:did|was|were|had|\w{3,30}ed)\b", re.I)
 _DAYS = {"day": 1, "week": 7, "month": 31}
 _RECENT_YEARS = 20
 Span = tuple[float, float]
@@ -41,11 +41,16 @@ Span = tuple[float, float]
 class NamedDate(NamedTuple):
     words: str
     spans: list[Span]
+    is_exact: bool
+    """Whether the same words in a memory would mean the same date."""
+    narrows_a_topic: bool
+    """What to cook today, or to book in May, is not to be found in that time's memories."""
 
 
 def named_date(query: str) -> NamedDate | None:
     """A date with no year stands for that date in any recent year."""
     now = datetime.now(UTC)
+    is_past = _PAST.search(query) is not None
     for form in _FORMS:
         if found := form.search(query):
             parts = found.groupdict()
@@ -53,11 +58,16 @@ def named_date(query: str) -> NamedDate | None:
             years = [int(parts["year"])] if parts.get("year") else recent
             spans = [span for year in years if (span := _span(year, parts))]
             if spans:
-                return NamedDate(found[0], spans)
+                is_exact = any(map(str.isdigit, found[0]))
+                return NamedDate(found[0], spans, is_exact, is_exact or is_past)
     if found := _RELATIVE.search(query):
         unit = _DAYS[(found[1] or found[3] or "day").lower()] * 86400
+        if found[0].lower().startswith("t"):
+            return NamedDate(
+                found[0], [(now.timestamp() - unit, now.timestamp() + 60)], False, False
+            )
         middle = now.timestamp() - unit * int(found[2] or 1)
-        return NamedDate(found[0], [(middle - unit / 2, middle + unit / 2)])
+        return NamedDate(found[0], [(middle - unit / 2, middle + unit / 2)], False, True)
     return None
 
 

@@ -27,6 +27,7 @@ class Index:
 
     def __init__(self, base: str, replica: Replica, observer: Callable[[Changed], None]) -> None:
         self.lock = fork_safe_lock()
+        self.token = object()
         self.missed_sidecars = 0
         self._base = base
         self._replica = replica
@@ -114,17 +115,19 @@ class Index:
             return None
         return home.vectors(model, dimensions, self.stored_vectors).of(home.slots[memory.id])
 
-    def supply(self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]) -> None:
-        """Keep vectors that a reader computed, for the memories that have not changed since."""
+    def supply(
+        self, model: str, dimensions: int, found: Iterable[tuple[Memory, Matrix]]
+    ) -> list[tuple[str, str, bytes, bytes]]:
+        """Take a reader's vectors for the memories that have not changed. Gives what to cache."""
         fresh = [(memory, rows) for memory, rows in found if self.holds(memory)]
         if any(len(rows) and rows.shape[1] != dimensions for _, rows in fresh):
             raise InvalidInputError("the embedder gave vectors of different lengths")
         self._adopt(model, dimensions, fresh)
-        with suppress(StorageError):
-            self._replica.save_computed(
-                f"{dimensions} {model}",
-                [(m.id, m.etag, _basis(m), rows.astype("<f4").tobytes()) for m, rows in fresh],
-            )
+        return [
+            (memory.id, memory.etag, _basis(memory), rows.astype("<f4").tobytes())
+            for memory, rows in fresh
+            if len(rows)
+        ]
 
     def _adopt(self, model: str, dimensions: int, found: list[tuple[Memory, Matrix]]) -> None:
         grouped: dict[Partition, list[tuple[int, Matrix]]] = {}
@@ -193,5 +196,5 @@ class Index:
 
 
 def _basis(memory: Memory) -> bytes:
-    """The hash of all that a reader could have embedded."""
-    return text_hash(memory.text + (memory.native or ""))[:16]
+    """The hash of all that a reader could have embedded, and of the sidecar that it did without."""
+    return text_hash(f"{memory.text}{memory.native}{sidecar_name(memory)}")[:16]

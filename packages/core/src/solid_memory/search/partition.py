@@ -163,7 +163,7 @@ class Partition:
         """After `mask`."""
         if new := self.memories[len(self._conversations.numbers) :]:
             self._conversations.extend(new)
-        self._conversations.link(self._allowed_by(None), self.created, self.tiebreak)
+        self._conversations.link(self._allowed_by(None), self.created)
         return self._conversations
 
     def postings(self, *, complete: bool = True) -> Postings:

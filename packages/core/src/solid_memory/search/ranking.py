@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from solid_memory.model.data import Memory
 from solid_memory.search import traits
 from solid_memory.search.column import Mask, Scores
-from solid_memory.search.dates import named_date
+from solid_memory.search.dates import NamedDate, named_date
 from solid_memory.search.keywords import Matches, Positions, saturated
 from solid_memory.search.selection import Links, Selection
 from solid_memory.search.words import query_terms, terms
@@ -17,6 +19,8 @@ from solid_memory.search.words import query_terms, terms
 WEIGHTS = {
     "keywords": 0.4,
     "meaning": 1.0,
+    "every word": 1.5,
+    "identifier": 6.0,
     "nearby words": 0.3,
     "nearby turns": 0.3,
     "substance": 0.6,
@@ -37,7 +41,17 @@ _FAINT, _LIKELY, _CERTAIN = 0.12, 0.18, 0.33
 _OF_THE_BEST = 0.4
 _ABOUT_A_PERSON = re.compile(r"\b(?:i|me|my|we|our|she|her|he|his|him|they|their|user)\b", re.I)
 _ASKS_WHEN = re.compile(r"\b(?:^when|how long|(?:what|which) (?:year|month|day|date|time))\b", re.I)
+_VAGUE = frozenset(
+    terms("know remember happen go talk discuss say tell mention learn all anything news user up")
+)
+# A word with a letter, and a digit or a sign that prose lacks. Ordinals and decades are none.
+_IDENTIFIER = re.compile(
+    r"(?<![\w.@/+-])(?!\d+(?:st|nd|rd|th|s)\b)"
+    r"(?=[\w.@/+-]*?[\d_@])(?=[\d_.@/+-]*+[^\W\d_])[\w.@/+-]++"
+)
+_ALL_ABOUT = re.compile(r"\b(?:know|remember)\w* about\b", re.I)
 _WORD = re.compile(r"\w+(?:['’]s)?")
+Test = Callable[[Memory], bool]
 
 
 class Ranking(NamedTuple):
@@ -56,27 +70,37 @@ def without_names(selection: Selection, query: str) -> str:
     return " ".join(rest.split()) if names and _WORD.search(rest) else query
 
 
-def rank(selection: Selection, query: str, cosines: Scores | None) -> Ranking:
+def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test | None) -> Ranking:
     """`cosines` are 0 for unrelated texts, and NaN for memories that have no vector yet."""
     visible, corpus = selection.visible, selection.corpus
     matches = corpus.match(query_terms(query))
     found, matched = {"keywords": matches.bm25}, matches.bm25 > 0
+    share = matches.share()
     if cosines is not None:
-        found["meaning"] = _meaning(cosines, visible, matches)
-        matched |= _related(cosines, visible, query, bool(matched.any()))
+        found["meaning"] = _meaning(cosines, visible, share)
+        matched |= _related(selection, cosines, query, matched, passes)
+    found["every word"] = (share > 0.999).astype(np.float64)
+    if wanted := [terms(each)[-1] for each in _IDENTIFIER.findall(query) if terms(each)]:
+        found["identifier"] = np.zeros(len(visible))
+        found["identifier"][corpus.holding(wanted)] = 1
     if (links := selection.links()) is not None:
         own = reduce(np.add, (WEIGHTS[name] * each for name, each in found.items()))
         seen = np.where(visible, own, -np.inf)
-        found["nearby words"] = _lent(matches, links)
+        found["nearby words"] = _lent(matches, links, np.count_nonzero(visible))
         found["nearby turns"] = np.maximum(_best_nearby(seen, links) - own, 0)
         found["substance"] = _substance(selection, links)
         matched |= found["nearby words"] > 0
     if names := _names(selection, query):
-        found["speaker"] = np.zeros(len(visible))
-        found["speaker"][np.concatenate([*names.values()])] = 1
-    if (dated := _dated(selection, query)) is not None:
-        found["date"] = dated
-        matched |= dated == 1
+        found["speaker"] = _by_others(selection, names)
+    date = named_date(query)
+    rest = query.replace(date.words, "") if date else query
+    is_vague = _VAGUE.issuperset(query_terms(f"{rest} happened"))
+    if date and (is_vague or date.narrows_a_topic):
+        found["date"] = _dated(selection, date)
+        # "What happened in May?" is about any memory of that time, and "quarks in May" is not.
+        matched |= is_vague & (found["date"] == 1)
+    elif is_vague and not date and _ALL_ABOUT.search(query):
+        matched |= visible
     if _ASKS_WHEN.search(query):
         found["time words"] = (corpus.traits & traits.TIMED > 0).astype(np.float64)
     signals = {name: WEIGHTS[name] * each for name, each in found.items()}
@@ -96,20 +120,41 @@ def _names(selection: Selection, query: str) -> dict[str, Positions]:
     return found
 
 
-def _meaning(cosines: Scores, visible: Mask, matches: Matches) -> Scores:
+def _by_others(selection: Selection, names: dict[str, Positions]) -> Scores:
+    """Below 0 for what someone else says, or for a text that lacks the subject of others."""
+    corpus, theirs = selection.corpus, np.concatenate([*names.values()])
+    is_spoken = corpus.traits & traits.SPOKEN > 0
+    scores: Scores = -is_spoken.astype(np.float64)
+    if not is_spoken[theirs].all():
+        scores[:] = -0.7
+        scores[corpus.holding(terms(name)[0] for name in names)] = -0.4
+    scores[theirs] = 0
+    return scores
+
+
+def _meaning(cosines: Scores, visible: Mask, share: Scores) -> Scores:
     lacking = np.isnan(cosines)
     sample = cosines[visible & ~lacking]
-    mean, spread = (sample.mean(), max(sample.std(), _NOISE)) if len(sample) else (0, 1)
-    scores: Scores = (cosines - mean) / spread
+    # The mean of a few says little, so it is drawn towards that of unrelated texts.
+    mean, spread = sample.sum() / (len(sample) + 2), max(sample.std() if len(sample) else 0, _NOISE)
+    scores: Scores = np.maximum((cosines - mean) / spread, -1)
     if (visible & lacking).any():
         # Until it is embedded, a memory with all of the query's words counts as very near.
-        return np.where(lacking, 5 * matches.share(), scores)
+        return np.where(lacking, 5 * share, scores)
     return np.where(lacking, 0, scores)
 
 
-def _related(cosines: Scores, visible: Mask, query: str, has_match: bool) -> Mask:
+def _related(
+    selection: Selection, cosines: Scores, query: str, matched: Mask, passes: Test | None
+) -> Mask:
     """None, unless the best is better than the best of so many unrelated texts would be."""
-    best = np.fmax.reduce(cosines, where=visible, initial=0)
+    visible, best = selection.visible, np.fmax.reduce(cosines, where=selection.visible, initial=0)
+    has_match = bool(matched.any())
+    if passes is not None:
+        # What a filter leaves out must not raise the bar for what it lets in.
+        nearest = selection.ranked(cosines, cosines > _FAINT)
+        best = next((cosine for memory, cosine in nearest if passes(memory)), 0)
+        has_match = any(passes(memory) for memory, _ in selection.newest(matched))
     by_chance = _UNRELATED + _NOISE * math.sqrt(2 * math.log(np.count_nonzero(visible) + 25))
     needed, least = min(by_chance, _CERTAIN), max(_FAINT, best * _OF_THE_BEST)
     if _ABOUT_A_PERSON.search(query):
@@ -118,11 +163,11 @@ def _related(cosines: Scores, visible: Mask, query: str, has_match: bool) -> Mas
     return cosines > (least if has_match or best > needed else np.inf)
 
 
-def _lent(matches: Matches, links: Links) -> Scores:
+def _lent(matches: Matches, links: Links, count: int | np.intp) -> Scores:
     """What BM25 gains if a turn counts its neighbours' words, as an answer does a question's."""
     gain = np.zeros(len(links.after))
     for weight, positions, strengths in matches.terms:
-        if not 0 < len(positions) <= max(20, _COMMON * len(gain)):
+        if not 0 < len(positions) <= max(20, _COMMON * count):
             continue
         own, lent, reached = np.zeros(len(gain)), np.zeros(len(gain)), []
         own[positions] = strengths
@@ -156,12 +201,11 @@ def _substance(selection: Selection, links: Links) -> Scores:
     return np.where((corpus.traits & traits.SPOKEN > 0) & links.is_turn, scores, 0)
 
 
-def _dated(selection: Selection, query: str) -> Scores | None:
-    """1 for a memory that was made on the query's date or names it, and less for soon after."""
-    if (date := named_date(query)) is None:
-        return None
-    created = selection.created()
-    scores = (selection.corpus.match(query_terms(date.words)).share() > 0.999).astype(np.float64)
+def _dated(selection: Selection, date: NamedDate) -> Scores:
+    """1 for a memory that was made on a date or names it, and less for one made soon after."""
+    created, scores = selection.created(), np.zeros(len(selection.visible))
+    if date.is_exact:
+        scores[selection.corpus.match(query_terms(date.words)).share() > 0.999] = 1
     starts, ends = np.array([(-np.inf, -np.inf), *date.spans]).T
     latest = np.searchsorted(starts, created + _TIME_ZONES, side="right") - 1
     late = created - ends[latest]

@@ -57,18 +57,22 @@ class Selection:
         if not any(each.slots for each in parts):
             return None
 
+        is_turn = joined([each.numbers.values for each in parts], np.intp) >= 0
+        hidden = np.append(is_turn & ~self.visible, False)
+
         def end_to_end(columns: list[Column]) -> Positions:
             shifted = (
                 np.where(each.values < 0, -1, each.values + start) if start else each.values
                 for each, start in zip(columns, self._starts, strict=False)
             )
-            return np.concatenate([*shifted, [-1]])
+            links = np.concatenate([*shifted, [-1]])
+            # A turn that can't be seen must not even hold a place.
+            while len(blocked := np.flatnonzero(hidden[links])):
+                links[blocked] = links[links[blocked]]
+            return links
 
-        return Links(
-            end_to_end([each.before for each in parts]),
-            end_to_end([each.after for each in parts]),
-            joined([each.numbers.values for each in parts], np.intp) >= 0,
-        )
+        before, after = [each.before for each in parts], [each.after for each in parts]
+        return Links(end_to_end(before), end_to_end(after), is_turn)
 
     def cosines(self, model: str, vector: Matrix) -> Scores:
         """NaN for a memory that has no vector of this model."""
@@ -80,35 +84,28 @@ class Selection:
         settled = joined([v.settled.values for v in self.vectors(model, dimensions)], np.bool_)
         positions = np.flatnonzero((self.visible if among is None else among) & ~settled)
         positions = positions[np.argsort(-self._updated[positions])]
-        return list(map(self._memory_at(), positions.tolist()))
-
-    def position(self, memory: Memory) -> int:
-        return next(
-            start + partition.slots[memory.id]
-            for start, (partition, _) in zip(self._starts, self._parts, strict=False)
-            if memory.id in partition.slots
-        )
+        return list(map(self.memory_at(), positions.tolist()))
 
     def newest(self, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
         return self.ranked(self._updated, among)
 
     def ranked(self, scores: Scores, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
-        """Best first, then newest, in the same order in every process. Sorts only what is read."""
+        memory_at = self.memory_at()
+        for batch in self.best_first(scores, among):
+            yield from zip(map(memory_at, batch.tolist()), scores[batch].tolist(), strict=True)
+
+    def best_first(self, scores: Scores, among: Mask | None) -> Iterator[Positions]:
+        """Then newest, in the same order in every process. Sorts only what is read."""
         left = np.flatnonzero(self.visible if among is None else self.visible & among)
         size = _FIRST_BATCH
         while len(left):
             values = scores[left] if len(left) < len(scores) else scores
             taken = values >= (np.partition(values, -size)[-size] if len(left) > size else -np.inf)
             batch = left[taken]
-            batch = batch[
-                np.lexsort((self._tiebreak[batch], -self._updated[batch], -scores[batch]))
-            ]
-            yield from zip(
-                map(self._memory_at(), batch.tolist()), scores[batch].tolist(), strict=True
-            )
+            yield batch[np.lexsort((self._tiebreak[batch], -self._updated[batch], -scores[batch]))]
             left, size = left[~taken], size * 8
 
-    def _memory_at(self) -> Callable[[int], Memory]:
+    def memory_at(self) -> Callable[[int], Memory]:
         if len(self._parts) == 1:
             return self._parts[0][0].memories.__getitem__
 

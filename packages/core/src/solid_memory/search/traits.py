@@ -10,7 +10,7 @@ OPENER = "opens with "
 """The starts of two terms that no word can be."""
 
 _LABEL = re.compile(
-    r"[\[<*]{0,2}(\w[\w.'-]{0,24}(?: \w[\w.'-]{0,24}){0,2})(?:\*{0,2}[:：]|[\]>]) ?"
+    r"[\[<*]{0,2}(\w[\w.'-]{0,24}(?: \w[\w.'-]{0,24}){0,2})(?:\*{0,2}[:：](?!//)|[\]>]) ?"
 )
 _FIRST_PERSON = frozenset(terms("i my me we our"))
 _TIMES = frozenset(

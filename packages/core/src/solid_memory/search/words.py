@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from typing import Literal
 
 import Stemmer
 
@@ -19,6 +20,7 @@ _UNSPACED = f"{_HAN}\u3041-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0edf\u1000-\u109f\u
 _LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(f"[{_UNSPACED}]+|{_LETTER}++(?:[-.@/+]{_LETTER}++)*+")
 _ASCII_WORD = re.compile(r"\w++(?:[-.@/+]\w++)*+", re.ASCII)
+_PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _JOINTS = re.compile("[-.@/+_]+")
 _QUOTES = re.compile("[\"'\u2018-\u201f«»]")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -49,14 +51,19 @@ _STOP_WORDS = frozenset(
 _local = threading.local()
 
 
+def _normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """In pieces, as a long run of combining marks takes quadratic time."""
+    return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
+
+
 def _words(text: str, *, asking: bool = False) -> list[str]:
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
         if "".join(found).isalnum():
             return found
     else:
-        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-        found = _WORD.findall(unicodedata.normalize("NFC", bare).casefold().translate(_LETTERS))
+        bare = _ACCENTS.sub("", _normalised("NFKD", text))
+        found = _WORD.findall(_normalised("NFC", bare).casefold().translate(_LETTERS))
     words: list[str] = []
     for word in found:
         if _IS_UNSPACED.match(word):
@@ -91,5 +98,5 @@ def query_terms(text: str) -> list[str]:
 
 def normal_text(text: str) -> str:
     """What two texts share if they differ only in case, spacing, quotes or closing punctuation."""
-    folded = _QUOTES.sub("", unicodedata.normalize("NFKC", text).casefold())
+    folded = _QUOTES.sub("", _normalised("NFKC", text).casefold())
     return " ".join(folded.split()).rstrip(".!。 ")

@@ -1,8 +1,14 @@
 """The one function through which every request goes, and its guards."""
 
+import base64
+import json
+import random
+import re
 import time
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -15,13 +21,22 @@ from solid_memory.errors import (
     RedirectError,
     StorageError,
 )
+from solid_memory.model.iri import safe_iri
 from solid_memory.model.limits import DOCUMENT_BYTES
-from solid_memory.solid.scope import check_path
+from solid_memory.solid.scope import check_path, is_loopback
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+PAUSES = (0.2, 0.5, 1.0)
+"""Before each retry, unless the server asks for longer."""
+_PATIENCE_SECONDS = 30
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _ANSWERS = (404, 410, 412)
 _BUSY = (408, 429, 502, 503, 504)
+_LINK = re.compile(r'<([^<>]*+)>[^<]*?\brel="?([^";,]*)')
+_READS = ("GET", "HEAD")
+
+
+class UnreachableError(StorageError):
+    """The server is down or busy."""
 
 
 class RefusedError(StorageError):
@@ -38,14 +53,31 @@ class Reply(NamedTuple):
     body: bytes
     seconds: float
     """How long the exchange took."""
+    repeated: bool = False
+    """An earlier try of this write may have been stored."""
 
     @property
     def missing(self) -> bool:
         return self.status in (404, 410)
 
+    def links(self, relation: str) -> list[str]:
+        """The targets of its `Link` headers of one kind, as they are written."""
+        found = _LINK.findall(self.headers.get("Link", "")[:16384])
+        return [target for target, kinds in found if relation in kinds.split()]
 
-class Container:
-    """Requests for paths under one container. Redirects are refused, whoever made the client."""
+
+def new_client(url: str) -> httpx.Client:
+    return httpx.Client(
+        timeout=httpx.Timeout(60, connect=10),
+        # Node closes idle connections after 5 s, and a write must not race that.
+        limits=httpx.Limits(keepalive_expiry=2),
+        # HTTP_PROXY would capture a pod on this machine too.
+        trust_env=not is_loopback(url),
+    )
+
+
+class Http:
+    """Bounded, retried requests. Redirects are refused, whoever made the client."""
 
     def __init__(self, url: str, auth: httpx.Auth | None, client: httpx.Client | None) -> None:
         if auth is not None and not isinstance(auth, httpx.Auth):
@@ -56,16 +88,95 @@ class Container:
             )
         self.url = url
         self.is_anonymous = auth is None and client is None
-        self._auth = httpx.USE_CLIENT_DEFAULT if auth is None else auth
+        self._auth = auth
         self._owns_client = client is None
         self._closed = False
-        self._client = client or httpx.Client(
-            timeout=httpx.Timeout(60, connect=10),
-            # Node closes idle connections after 5 s, and a write must not race that.
-            limits=httpx.Limits(keepalive_expiry=2),
-            # HTTP_PROXY would capture a pod on this machine too.
-            trust_env=urlsplit(url).hostname not in _LOOPBACK,
+        self._client = client or new_client(url)
+        self._authorization = ""
+
+    @property
+    def webid(self) -> str | None:
+        """Whom we act as: as `auth` says, or as the token in the last request did."""
+        given = getattr(self._auth, "webid", None)
+        claimed = given or token_claims(self._authorization.rpartition(" ")[2]).get("webid")
+        return safe_iri(claimed) if isinstance(claimed, str) else None
+
+    def send(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str] | None = None,
+        body: bytes | None = None,
+        *,
+        limit: int = DOCUMENT_BYTES,
+        anonymous: bool = False,
+        answers: tuple[int, ...] = _ANSWERS,
+    ) -> Reply:
+        """A success, or one of `answers`. Anything else is raised as one of our errors."""
+        headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", **(headers or {})}
+        deadline, pauses, repeated = time.monotonic() + _PATIENCE_SECONDS, iter(PAUSES), False
+        while True:
+            asked, failure = 0.0, None
+            try:
+                reply = self._exchange(method, url, headers, body, limit, anonymous, answers)
+                if reply.status < 300 or reply.status in answers:
+                    return reply._replace(repeated=repeated)
+                asked, cause = _retry_after(reply), f"{method} {url} answered {reply.status}"
+                if reply.status not in _BUSY and (method in _READS or reply.status != 500):
+                    refusal = _refusal(cause, reply.status, self.is_anonymous or anonymous)
+                    raise _unsure(cause) if repeated else refusal
+                repeated |= method not in _READS and reply.status >= 500
+            except httpx.RequestError as error:
+                # Other errors can quote a header, and so a credential.
+                why = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
+                failure, cause = error, f"can't reach {url} ({why})"
+                repeated |= method not in _READS and not isinstance(error, _NEVER_SENT)
+            pause = next(pauses, None)
+            if pause is None or time.monotonic() + asked > deadline:
+                cause += f", and asks for a wait of {asked:.0f} s" if asked > 1 else ""
+                raise (_unsure(cause) if repeated else UnreachableError(cause)) from failure
+            time.sleep(max(asked, pause * random.uniform(0.5, 1)))
+
+    def close(self) -> None:
+        self._closed = True
+        if self._owns_client:
+            self._client.close()
+
+    def _exchange(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        limit: int,
+        anonymous: bool,
+        answers: tuple[int, ...],
+    ) -> Reply:
+        if self._closed or self._client.is_closed:
+            raise StorageError("the store, or its HTTP client, is closed")
+        auth: Any = httpx.USE_CLIENT_DEFAULT if self._auth is None else self._auth
+        if anonymous:
+            # A bare Request carries none of the client's own headers or cookies.
+            timeouts = {"timeout": self._client.timeout.as_dict()}
+            request = httpx.Request(method, url, headers=headers, content=body, extensions=timeouts)
+        else:
+            request = self._client.build_request(method, url, headers=headers, content=body)
+        began = time.monotonic()
+        response = self._client.send(
+            request, auth=None if anonymous else auth, follow_redirects=False, stream=True
         )
+        try:
+            status = response.status_code
+            content = _read(response, url, limit) if status < 300 or status in answers else b""
+        finally:
+            response.close()
+        if not anonymous:
+            self._authorization = response.request.headers.get("Authorization", "")
+        return Reply(status, response.headers, content, time.monotonic() - began)
+
+
+class Container(Http):
+    """Requests for paths under one container."""
 
     def request(
         self,
@@ -77,58 +188,44 @@ class Container:
         limit: int = DOCUMENT_BYTES,
         anonymous: bool = False,
     ) -> Reply:
-        """A success, a 404, a 410 or a 412. Anything else is raised as one of our errors."""
-        if self._closed or self._client.is_closed:
-            raise StorageError("the store, or its HTTP client, is closed")
+        """A success, a 404, a 410 or a 412."""
         check_path(self.url, path)
-        url = self.url + path
-        headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", **(headers or {})}
-        # A bare Request carries none of the client's own headers or cookies.
-        build = httpx.Request if anonymous else self._client.build_request
-        began = time.monotonic()
-        try:
-            response = self._client.send(
-                build(method, url, headers=headers, content=body),
-                auth=None if anonymous else self._auth,
-                follow_redirects=False,
-                stream=True,
-            )
-            try:
-                _check_status(method, url, response.status_code, self.is_anonymous)
-                content = _read(response, url, limit)
-            finally:
-                response.close()
-        except httpx.RequestError as error:
-            # Other errors can quote a header, and so a credential.
-            cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
-            if method in ("GET", "HEAD") or isinstance(error, _NEVER_SENT):
-                raise StorageError(f"can't reach {url} ({cause})") from error
-            raise IndeterminateError(
-                f"no answer to {method} {url} ({cause}): it may or may not have been stored"
-            ) from error
-        return Reply(response.status_code, response.headers, content, time.monotonic() - began)
-
-    def close(self) -> None:
-        self._closed = True
-        if self._owns_client:
-            self._client.close()
+        return self.send(method, self.url + path, headers, body, limit=limit, anonymous=anonymous)
 
 
-def _check_status(method: str, url: str, status: int, is_anonymous: bool) -> None:
-    if status < 300 or status in _ANSWERS:
-        return
-    what = f"{method} {url} answered {status}"
+def token_claims(token: str) -> dict[str, Any]:
+    """What a JWT of our own says, unverified. Nothing if it is no JWT."""
+    with suppress(ValueError, IndexError):
+        if isinstance(
+            claims := json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "==")), dict
+        ):
+            return claims
+    return {}
+
+
+def _unsure(cause: str) -> IndeterminateError:
+    return IndeterminateError(f"{cause}: the write may or may not have been stored")
+
+
+def _refusal(what: str, status: int, is_anonymous: bool) -> Exception:
     if status < 400:
-        raise RedirectError(f"{what}, a redirect; if the pod has moved, open it at its new URL")
-    if status == 403:
-        raise DeniedError(f"{what}: access is denied")
+        return RedirectError(f"{what}, a redirect; if the pod has moved, open it at its new URL")
+    if status == 401 and is_anonymous:
+        return DeniedError(f"{what}: there is no login for this pod; see solid-memory login --help")
     if status == 401:
-        raise (DeniedError if is_anonymous else AccessError)(f"{what}: no valid login")
-    if status >= 500 and method not in ("GET", "HEAD"):
-        raise IndeterminateError(f"{what}: it may or may not have been stored")
-    if status in _BUSY:
-        raise StorageError(what)
-    raise (FailedError if status >= 500 else RefusedError)(what)
+        return AccessError(f"{what}: no valid login")
+    if status == 403:
+        return DeniedError(f"{what}: access is denied")
+    return (FailedError if status >= 500 else RefusedError)(what)
+
+
+def _retry_after(reply: Reply) -> float:
+    given = reply.headers.get("Retry-After", "").strip()
+    with suppress(ValueError, TypeError, OverflowError):
+        if given.isdecimal():
+            return float(given)
+        return max(0.0, (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds())
+    return 0
 
 
 def _read(response: httpx.Response, url: str, limit: int) -> bytes:

@@ -72,3 +72,13 @@ def check_path(container: str, path: str) -> None:
     for segment in path.removesuffix("/").split("/") if path else ():
         if member_name(container, container + segment) != segment:
             raise ScopeError(f"{path!r} is not a path in {container}")
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(_normal_url(url.partition("?")[0]))
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host in ("localhost", "127.0.0.1", "::1") or host.endswith(".localhost")

@@ -32,7 +32,10 @@ Revise = Callable[[Annex | None], Annex | None]
 class Annexes:
     """One origin's annexes of one kind. Only a memory whose id is a UUID can have any."""
 
-    def __init__(self, backend: Backend, origin: str, kind: str, outlast_edits: bool) -> None:
+    def __init__(
+        self, backend: Backend, origin: str, kind: str, outlast_edits: bool, store: object
+    ) -> None:
+        self._store = store  # A store closes once nothing refers to it.
         self._backend = backend
         self._outlast_edits = outlast_edits
         self._ending = content_hash(to_json([origin, kind]).encode())[:12]

@@ -13,6 +13,7 @@ import numpy as np
 
 from solid_memory.model.data import Memory
 from solid_memory.plugins.hookspecs import PROJECT
+from solid_memory.search.vectors import Matrix
 from solid_memory.store.embedding import Embedder, passages_of
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ PATIENCE_SECONDS = 4
 _PASSAGES_AT_ONCE = 64
 # While a backlog is being worked off, a query waits only for what was written since.
 _FEW = 16
+_LONG = 10_000
 _log = logging.getLogger(PROJECT)
 
 
@@ -35,13 +37,26 @@ class Backlog:
         self._worker: threading.Thread | None = None
         self._closing = False
         self._told = False
+        self._turn = threading.Lock()
 
     def take(self, missing: list[Memory], dimensions: int) -> None:
         """Embed as many as a query can wait for, and leave the rest to a thread."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        # One query at a time, so that the others find the work done.
+        if self._turn.acquire(timeout=PATIENCE_SECONDS):
+            try:
+                self._take(missing, dimensions, deadline)
+            finally:
+                self._turn.release()
+
+    def _take(self, missing: list[Memory], dimensions: int, deadline: float) -> None:
         with self._lock:
             busy = self._worker is not None and self._worker.is_alive()
-            new = deque(m for m in missing if not busy or (m.id, m.etag) not in self._queued)
-        deadline = time.monotonic() + (PATIENCE_SECONDS if len(new) <= _FEW or not busy else 0.5)
+            fresh = [m for m in missing if not busy or (m.id, m.etag) not in self._queued]
+        if busy and len(fresh) > _FEW:
+            deadline = time.monotonic() + 0.5
+        # A long memory is worth nothing until all of it is embedded, so those come last.
+        new = deque(sorted(fresh, key=lambda memory: len(memory.text) > _LONG))
         self.work(new, dimensions, lambda: time.monotonic() > deadline)
         if not new:
             return
@@ -67,17 +82,32 @@ class Backlog:
             with self._ledger.searching(refresh=False) as index:
                 # What was erased meanwhile must not be sent to a model.
                 batch = index.lacking(_next_batch(queue), model, dimensions)
-            groups = [passages_of(memory.text) for memory in batch]
-            texts, rows = [text for group in groups for text in group], []
-            for start in range(0, len(texts), 2 * _PASSAGES_AT_ONCE):
-                if start and stop():
-                    queue.extendleft(reversed(batch))
-                    return
-                rows.append(self._embedder.rows(texts[start : start + 2 * _PASSAGES_AT_ONCE]))
-            joined = np.concatenate(rows) if rows else np.empty((0, dimensions), np.float32)
-            found = np.split(joined, np.cumsum([*map(len, groups)], dtype=int))
-            with self._ledger.searching(refresh=False) as index:
-                index.supply(model, dimensions, zip(batch, found, strict=False))
+            found = self._vectors(batch, stop)
+            if found is None:
+                queue.extendleft(reversed(batch))
+                return
+            self._ledger.keep_vectors(model, dimensions, list(zip(batch, found, strict=True)))
+
+    def _vectors(self, batch: list[Memory], stop: Callable[[], bool]) -> list[Matrix] | None:
+        groups = [passages_of(memory.text) for memory in batch]
+        try:
+            if len(batch) != 1:
+                found = self._embedder.grouped(groups)
+            else:
+                parts = []
+                for start in range(0, len(groups[0]) or 1, _PASSAGES_AT_ONCE):
+                    if start and stop():
+                        return None
+                    parts.append(self._embedder.rows(groups[0][start : start + _PASSAGES_AT_ONCE]))
+                found = [np.concatenate(parts)]
+        except Exception as error:
+            if len(batch) == 1:
+                error.add_note(f"This was while embedding the memory {batch[0].id}.")
+            elif (first := self._vectors(batch[: len(batch) // 2], bool)) is not None:
+                return first + (self._vectors(batch[len(batch) // 2 :], bool) or [])
+            raise
+        # A model gives zeros for a text that it can make nothing of.
+        return [rows[rows.any(axis=1)] for rows in found]
 
     def close(self) -> None:
         self._closing = True
@@ -98,8 +128,9 @@ class Backlog:
 
 
 def _next_batch(queue: deque[Memory]) -> list[Memory]:
-    batch, size = [], 0
-    while queue and size < _PASSAGES_AT_ONCE:
+    batch: list[Memory] = []
+    size = 0
+    while queue and size < _PASSAGES_AT_ONCE and not (batch and len(queue[0].text) > _LONG):
         batch.append(queue.popleft())
-        size += 1 + len(batch[-1].text) // 500
+        size += _PASSAGES_AT_ONCE if len(batch[-1].text) > _LONG else 1 + len(batch[-1].text) // 500
     return batch

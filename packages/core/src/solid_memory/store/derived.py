@@ -39,6 +39,7 @@ def follow(ledger: Ledger, before: Memory, after: Memory) -> None:
         erase(ledger.backend, [memory.id for memory in stale if memory.id not in kept])
         ledger.backend.replica.drop_computed(after.id)
         drop_outdated(ledger.backend, after)
+    if before.invalidated_at == after.invalidated_at:
         return
 
     def alike(memory: Memory) -> Values:

@@ -1,10 +1,11 @@
 """A store's embedding model, and telling models apart so that their vectors are never mixed."""
 
+import inspect
 import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -15,6 +16,7 @@ from solid_memory.backends.protocol import ABSENT, Backend, Change
 from solid_memory.backends.resource import content_hash
 from solid_memory.embedders import onnx
 from solid_memory.errors import InvalidInputError
+from solid_memory.lazy import lazy
 from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.passages import passages
@@ -68,9 +70,19 @@ class Models:
             known = resource and read_sidecar(resource.body, PROBE, model)
             if known is not None and known.shape == probe.shape and _close(known, probe):
                 return model
+        for model, body in replica.cached_probes():
+            known = np.frombuffer(body, "<f4")[None]
+            if known.shape == probe.shape and _close(known, probe):
+                self._unsaved[model] = known
+                return model
         model = (_PROBES + content_hash(probe.tobytes())[:16]).removeprefix(SETTINGS)
         self._unsaved[model] = probe
         return model
+
+    def cache(self, model: str) -> None:
+        """A reader stores nothing, but must know the model of its cached vectors again."""
+        if (probe := self._unsaved.get(model := model.rpartition(" ")[2])) is not None:
+            self._backend.replica.cache_probe(model, probe.astype("<f4").tobytes())
 
     def save(self, models: Iterable[str]) -> None:
         """Keep these models' probes, now that their vectors are about to be stored."""
@@ -97,15 +109,15 @@ class Embedder:
         self._name = name
         self._models = models
 
-    @cached_property
+    @lazy
     def _embed(self) -> Embed:
         return self._load()
 
-    @cached_property
+    @lazy
     def model(self) -> str:
         return self._name or self._models.identify(lambda text: self.rows([text])[0])
 
-    @cached_property
+    @lazy
     def _unrelated(self) -> Matrix:
         return unit(self.rows(_UNRELATED))
 
@@ -124,7 +136,9 @@ class Embedder:
         return as_matrix(asking(text)) if asking else self.rows([text])
 
     def rows(self, texts: list[str]) -> Matrix:
-        rows = as_matrix(self._embed(texts) if texts else ())
+        rows = as_matrix(
+            getattr(self._embed, "embed_documents", self._embed)(texts) if texts else ()
+        )
         if len(rows) != len(texts):
             raise InvalidInputError(f"the embedder gave {len(rows)} vectors for {len(texts)} texts")
         return rows
@@ -145,9 +159,13 @@ def chosen_embedder(given: str | Embed | Default | None, models: Models) -> Embe
         given = setting or onnx.MINILM
     if given is None:
         return None
+    if isinstance(given, str) and (given.lower() == "none" or "/" in given):
+        raise InvalidInputError("for no model pass None, and for a folder OnnxEmbedder(folder)")
     if isinstance(given, str):
         return Embedder(get_plugins().find("embedders", given), given, models)
-    if not callable(given):
+    if inspect.iscoroutinefunction(given):
+        raise InvalidInputError("embedder must be a plain function, in async code too")
+    if not callable(given) and not hasattr(given, "embed_documents"):
         raise InvalidInputError("embedder must be a plugin's model name, a function or None")
     return Embedder(lambda: given, None, models)
 

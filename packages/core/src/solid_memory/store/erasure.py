@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from itertools import compress
+from typing import cast
 
 from pyoxigraph import Literal, NamedNode, Triple
 
 from solid_memory.backends.layout import ERASED, attached_prefixes
 from solid_memory.backends.protocol import Backend, Change
 from solid_memory.backends.resource import SKIPPED, Resource, content_hash
-from solid_memory.errors import AccessError, DeniedError, InvalidInputError
+from solid_memory.errors import AccessError, DeniedError, DocumentError, InvalidInputError
 from solid_memory.model.fields import FIELDS
 from solid_memory.model.ids import is_uuid
-from solid_memory.model.syntax import TURTLE, write_relative
+from solid_memory.model.syntax import TURTLE, read_triples, write_relative
 from solid_memory.model.times import now
 from solid_memory.store.edits import changed_since, not_found
+
+_MARKER = "x-solid-memory:/marker"
 
 
 def erase(backend: Backend, names: Iterable[str]) -> None:
@@ -26,6 +30,24 @@ def erase(backend: Backend, names: Iterable[str]) -> None:
         done.update(batch)
         # On a pod, the commit also brought news of what others have derived meanwhile.
         pending = [name for name in _derived(backend, batch) if name not in done]
+
+
+def erase_with(backend: Backend, markers: list[Resource]) -> None:
+    """Erase what another store's markers name, and keep their times."""
+    if changes := [_marking(marker) for marker in markers]:
+        # As a disclosure, since this may be the write that makes the container.
+        backend.commit([change._replace(discloses=True) for change in changes])
+        erase(backend, _derived(backend, [marker.name.removeprefix(ERASED) for marker in markers]))
+
+
+def erased_at(marker: Resource) -> datetime:
+    """Now, if the marker is damaged."""
+    when = FIELDS["invalidated_at"]
+    with suppress(DocumentError):
+        for quad in read_triples(marker.body, marker.media_type, _MARKER):
+            if quad.predicate == when.predicate:
+                return cast(datetime, when.kind.read(quad.object))
+    return now()
 
 
 def erase_unchanged(backend: Backend, etags: Mapping[str, str]) -> list[str]:
@@ -79,18 +101,24 @@ def erase_memories(backend: Backend, names: list[str]) -> None:
 
 def _erasure_of(memory_id: str, etag: str | None) -> Change:
     """Remove a memory and what is attached, and leave a marker with only the id and the time."""
-    here = "x-solid-memory:/marker"
-    subject, when = NamedNode(here + "#it"), FIELDS["invalidated_at"]
+    subject, when = NamedNode(_MARKER + "#it"), FIELDS["invalidated_at"]
     body = write_relative(
         [
             Triple(subject, FIELDS["key"].predicate, Literal(memory_id)),
             Triple(subject, when.predicate, when.kind.write(now())),
         ],
-        here,
+        _MARKER,
     )
     marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+    if etag is None:
+        return _marking(marker)
     sweep = attached_prefixes(memory_id)
-    if etag is not None:
-        return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
-    # The marker goes first, so that whoever finds it finishes an erasure that was cut short.
-    return Change(marker.name, marker, remove=(memory_id,), sweep=sweep, discloses=False)
+    return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
+
+
+def _marking(marker: Resource) -> Change:
+    """The marker goes first, so that whoever finds it finishes an erasure that was cut short."""
+    name = marker.name.removeprefix(ERASED)
+    return Change(
+        marker.name, marker, remove=(name,), sweep=attached_prefixes(name), discloses=False
+    )

@@ -6,12 +6,13 @@ from contextlib import contextmanager, suppress
 from solid_memory.backends.protocol import Backend
 from solid_memory.backends.replica import Changed
 from solid_memory.backends.resource import Resource
-from solid_memory.errors import DeniedError, PolicyError
+from solid_memory.errors import DeniedError, PolicyError, StorageError
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.times import now
 from solid_memory.plugins.hookspecs import Write
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.search.index import Index
+from solid_memory.search.vectors import Matrix
 from solid_memory.store.backlog import Backlog
 from solid_memory.store.derived import follow
 from solid_memory.store.edits import Edit, Stored, change_for, check_etag, not_found
@@ -67,7 +68,7 @@ class Ledger:
         prepared = [change_for(self.backend.base, edit) for edit in edits]
         for edit, (_, memory) in zip(edits, prepared, strict=True):
             if self._policies and not edit.housekeeping:
-                self._admit(Write("update" if edit.previous else "create", memory))
+                self.admit(memory, is_new=edit.previous is None)
         self.models.save({model for edit in edits for model in edit.vectors or ()})
         made = self.backend.commit([change for change, _ in prepared])
         saved = [memory if done else None for (_, memory), done in zip(prepared, made, strict=True)]
@@ -97,6 +98,15 @@ class Ledger:
             return self.save([edit])[0]
 
         return until_done(attempt)
+
+    def keep_vectors(self, model: str, dimensions: int, found: list[tuple[Memory, Matrix]]) -> None:
+        """Those that a reader computed. The copy on disk is only a cache."""
+        with self.searching(refresh=False) as index:
+            rows = index.supply(model, dimensions, found)
+        with suppress(StorageError):
+            if rows:
+                self.backend.replica.save_computed(f"{dimensions} {model}", rows)
+                self.models.cache(model)
 
     def close(self) -> None:
         try:
@@ -136,10 +146,13 @@ class Ledger:
         needed = {at: g for at, g in groups.items() if 0 < len(g) <= _PASSAGES_IN_A_SIDECAR}
         for at, rows in zip(needed, embedder.grouped([*needed.values()]), strict=True):
             supplied = edits[at].vectors or {}
-            edits[at] = edits[at]._replace(vectors={embedder.model: rows, **supplied})
+            edits[at] = edits[at]._replace(
+                vectors={embedder.model: rows[rows.any(axis=1)], **supplied}
+            )
         return edits
 
-    def _admit(self, write: Write) -> None:
+    def admit(self, memory: Memory, *, is_new: bool) -> None:
+        write = Write("create" if is_new else "update", memory)
         for name, policy in self._policies.items():
             try:
                 reason = policy(write)

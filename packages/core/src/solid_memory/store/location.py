@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from solid_memory.errors import InvalidInputError, StorageError
+from solid_memory.private import write_private
 
 Location = str | os.PathLike[str]
 
@@ -34,15 +35,19 @@ def resolve_location(location: Location | None) -> str:
         if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
             raise InvalidInputError("a store's location must be a folder or a container's URL")
         return _checked(location) if isinstance(location, str) else os.fspath(location)
+    return chosen_location() or str(platformdirs.user_data_path("solid-memory"))
+
+
+def chosen_location() -> str | None:
+    """The store that the environment or `init` has made the default, if either has."""
     if from_environment := os.environ.get(ENVIRONMENT_VARIABLE):
         return _checked(from_environment)
     try:
-        configured = _default_file().read_text("utf-8-sig").strip()
+        return _default_file().read_text("utf-8-sig").strip() or None
     except FileNotFoundError:
-        configured = ""
+        return None
     except (OSError, UnicodeDecodeError) as error:
         raise StorageError(f"can't read {_default_file()}: {error}") from error
-    return configured or str(platformdirs.user_data_path("solid-memory"))
 
 
 def scheme_of(location: str) -> str:
@@ -56,9 +61,10 @@ def scheme_of(location: str) -> str:
 def set_default_location(location: str) -> None:
     if scheme_of(location) == FOLDER:
         location = str(Path(location).expanduser().absolute())
-    file = _default_file()
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = file.with_suffix(f".{os.getpid()}")
-    draft.touch(mode=0o600)
-    draft.write_text(location + "\n", "utf-8")
-    draft.replace(file)
+    write_private(_default_file(), location + "\n")
+
+
+def is_same_place(one: str, other: str) -> bool:
+    if scheme_of(one) == scheme_of(other) == FOLDER:
+        return Path(one).expanduser().resolve() == Path(other).expanduser().resolve()
+    return one != IN_MEMORY and one.rstrip("/") == other.rstrip("/")

@@ -13,13 +13,11 @@ from solid_memory.backends.layout import RESERVED
 from solid_memory.backends.protocol import BackendOptions
 from solid_memory.backends.resource import FORGOTTEN, SKIPPED, user_partition
 from solid_memory.errors import (
-    ConflictError,
     InvalidInputError,
     ScopeError,
 )
 from solid_memory.model.data import Memory, MemoryData, Values, clean_values, values_of
 from solid_memory.model.fields import IRI, STRING, TIME
-from solid_memory.model.ids import new_id
 from solid_memory.model.syntax import read_triples, write_turtle
 from solid_memory.model.times import EPOCH
 from solid_memory.plugins.registry import get_plugins
@@ -29,8 +27,8 @@ from solid_memory.search.query import Query, search_memories, tests_of
 from solid_memory.search.selection import Selection
 from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
+from solid_memory.store.creation import Creator
 from solid_memory.store.derived import stands
-from solid_memory.store.edits import Edit
 from solid_memory.store.embedding import Default
 from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
 from solid_memory.store.ledger import Ledger
@@ -67,6 +65,7 @@ class MemoryStore:
         embedder: str | Embed | Default | None = Default.MODEL,
         max_age: float = 30,
         allow_public: bool = False,
+        offline: bool = False,
     ) -> None:
         agent_iri = None if agent is None else IRI.clean("agent", agent)
         if agent is not None and agent_iri is None:
@@ -75,9 +74,12 @@ class MemoryStore:
             raise InvalidInputError("max_age must be a number of seconds, 0 or more")
         self.location = resolve_location(location)
         open_backend = get_plugins().find("backends", scheme_of(self.location))
-        backend = open_backend(self.location, BackendOptions(auth, client, max_age, allow_public))
+        backend = open_backend(
+            self.location, BackendOptions(auth, client, max_age, allow_public, offline)
+        )
         self.container: str = backend.base
         self._ledger = Ledger(backend, agent_iri, embedder)
+        self._creator = Creator(self._ledger)
         # Frameworks never close their store, and closing is what scrubs erased text.
         self._close = weakref.finalize(self, self._ledger.close)
 
@@ -93,14 +95,19 @@ class MemoryStore:
             raise InvalidInputError(f"the store is already open; give {given[0]} to MemoryStore")
         return where
 
+    @property
+    def as_of(self) -> datetime | None:
+        """If the last read was answered offline, when the mirror was last compared with its pod."""
+        return getattr(self._ledger.backend, "as_of", None)
+
     def create(self, /, text: str | MemoryData, **fields: Any) -> Memory:
         """Store a new memory, given its text and any other fields of `MemoryData`."""
         values = values_of(text) if isinstance(text, MemoryData) else clean_values({"text": text})
-        return self._create([values | clean_values(fields)])[0]
+        return self._creator.create([values | clean_values(fields)])[0]
 
     def create_many(self, memories: Iterable[MemoryData]) -> builtins.list[Memory]:
         """Store several at once. In a folder that is one transaction."""
-        return self._create([values_of(data) for data in memories])
+        return self._creator.create([values_of(data) for data in memories])
 
     def get(self, id: str) -> Memory | None:
         """The memory, forgotten or not. None if the document is missing or is no memory."""
@@ -189,10 +196,13 @@ class MemoryStore:
     ) -> builtins.list[Hit]:
         """The memories that best match a question, among those that pass the filters."""
         check_count("limit", limit)
-        tests = tests_of(filters)
-        query = STRING.clean("query", query)
-        with recalled(self._ledger, partial(_select, filters), query) as (selection, ranking):
-            return hits(selection, ranking, tests, limit)
+        tests_of(filters)
+        # The user decides the partitions, and so needs no test.
+        tests = tests_of({**filters, "user": None})
+        passes = (lambda memory: builtins.all(test(memory) for test in tests)) if tests else None
+        query, select = STRING.clean("query", query), partial(_select, filters)
+        with recalled(self._ledger, select, query, passes) as (selection, ranking):
+            return hits(selection, ranking, passes, limit)
 
     def index(self, *, user: str | None = None, progress: Progress = True) -> int:
         """Embed the memories that have no vector yet, and count them."""
@@ -218,6 +228,21 @@ class MemoryStore:
     def set_owners(self, labels: Iterable[str]) -> None:
         """Agents that act for one of these labels also see the memories that have no user."""
         write_owners(self._ledger.backend, labels)
+
+    def share(self, webid: str, *, read: bool = True, write: bool = False) -> dict[str, set[str]]:
+        """Let someone use the whole of a store on a pod. Gives everyone's access."""
+        from solid_memory.backends.pod.guests import grant
+
+        return grant(self._ledger.backend, webid, read=read, write=write)
+
+    def access(self) -> dict[str, set[str]]:
+        """The modes that each WebID, group or class of people has on a store on a pod."""
+        from solid_memory.backends.pod.guests import rules_of
+
+        return rules_of(self._ledger.backend).grants()
+
+    def unshare(self, webid: str) -> dict[str, set[str]]:
+        return self.share(webid, read=False)
 
     def problems(self) -> builtins.list[Problem]:
         """The documents that were skipped, and the memories that have lost their labels."""
@@ -258,15 +283,6 @@ class MemoryStore:
         if name in RESERVED:
             raise ScopeError(f"{name!r} is one of the store's own folders")
         return name
-
-    def _create(self, drafts: builtins.list[Values]) -> builtins.list[Memory]:
-        edits = [
-            Edit(new_id(labelled=bool(values.get("user"))), values, fresh=True) for values in drafts
-        ]
-        saved = self._ledger.save(edits)
-        if None in saved:
-            raise ConflictError(f"the id {edits[saved.index(None)].id} is already taken")
-        return [memory for memory in saved if memory]
 
 
 def _select(filters: Query, index: Index) -> Selection:

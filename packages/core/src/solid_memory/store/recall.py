@@ -10,7 +10,7 @@ from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple
 
-from solid_memory.embedders.onnx import INSTALL
+from solid_memory.embedders.onnx import INSTALL, is_installed
 from solid_memory.errors import InvalidInputError, LimitError, PluginError
 from solid_memory.model.data import Memory
 from solid_memory.model.limits import QUERY_CHARACTERS
@@ -18,8 +18,7 @@ from solid_memory.progress import Progress, reporting
 from solid_memory.search.column import Mask, Scores
 from solid_memory.search.index import Index
 from solid_memory.search.partition import Labels
-from solid_memory.search.query import Test
-from solid_memory.search.ranking import Ranking, rank, without_names
+from solid_memory.search.ranking import Ranking, Test, rank, without_names
 from solid_memory.search.selection import Selection
 from solid_memory.search.vectors import Matrix
 from solid_memory.store.embedding import PROBE, note_keywords_only
@@ -92,9 +91,7 @@ def embed_all(
     for start in range(0, len(missing), _EMBED_AT_ONCE):
         with ledger.searching(refresh=False) as index:
             batch = index.lacking(missing[start : start + _EMBED_AT_ONCE], model, dimensions)
-        found = list(zip(batch, embed(batch), strict=True))
-        with ledger.searching(refresh=False) as index:
-            index.supply(model, dimensions, found)
+        ledger.keep_vectors(model, dimensions, list(zip(batch, embed(batch), strict=True)))
 
 
 @contextmanager
@@ -120,28 +117,40 @@ def compared(
 
 
 @contextmanager
-def recalled(ledger: Ledger, select: Select, query: str) -> Iterator[tuple[Selection, Ranking]]:
+def recalled(
+    ledger: Ledger, select: Select, query: str, passes: Test | None
+) -> Iterator[tuple[Selection, Ranking]]:
     if ledger.embedder is None and ledger.has_default_embedder:
         note_keywords_only()
     if len(query) > QUERY_CHARACTERS:
         raise LimitError(f"the query is over the limit of {QUERY_CHARACTERS:,} characters")
     with compared(ledger, select, query) as (selection, cosines):
-        yield selection, rank(selection, query, cosines)
+        yield selection, rank(selection, query, cosines, passes)
 
 
-def hits(selection: Selection, ranking: Ranking, tests: list[Test], limit: int | None) -> list[Hit]:
-    found = (Hit(*each) for each in selection.ranked(ranking.scores, ranking.matched))
-    passing = (hit for hit in found if all(test(hit.memory) for test in tests))
-    best = list(islice(passing, limit and min(limit, sys.maxsize)))
-    for hit in best:
-        hit.signals = ranking.explain(selection.position(hit.memory))
-    return best
+def hits(
+    selection: Selection, ranking: Ranking, passes: Test | None, limit: int | None
+) -> list[Hit]:
+    def explained(at: int) -> Hit:
+        hit = Hit(memory_at(at), float(ranking.scores[at]))
+        hit.signals = ranking.explain(at)
+        return hit
+
+    memory_at, batches = (
+        selection.memory_at(),
+        selection.best_first(ranking.scores, ranking.matched),
+    )
+    passing = (at for b in batches for at in b.tolist() if passes is None or passes(memory_at(at)))
+    return list(map(explained, islice(passing, limit and min(limit, sys.maxsize))))
 
 
 def embed_backlog(ledger: Ledger, select: Select, progress: Progress) -> int:
     embedder, backlog = ledger.embedder, ledger.backlog
     if not (embedder and backlog):
-        raise PluginError(f"this store has no model, so there is nothing to embed; {INSTALL}")
+        raise PluginError(
+            "this store has no model, so there is nothing to embed"
+            + ("" if is_installed() else f"; {INSTALL}")
+        )
     model, dimensions = embedder.model, embedder.query(PROBE).size
     with ledger.searching() as index:
         queue = deque(_loaded(index, select, model, dimensions).unembedded(model, dimensions))

@@ -33,6 +33,14 @@ class Moved:
     refused: list[str] = field(default_factory=list, repr=False)
     """The key and the cause for each record that can't be stored."""
 
+    def counted(self, total: int | None) -> "Moved":
+        if total not in (None, self.found):
+            raise StorageError(
+                f"the source counts {total:,} records and gave {self.found:,}; "
+                "stop whatever writes to it, and repeat"
+            )
+        return self
+
     def check(self) -> "Moved":
         if self.refused:
             raise InvalidInputError(
@@ -65,12 +73,7 @@ class Mover:
                     self._write(self._embed(needed))
                 moved.found += len(batch)
                 report(moved.found, total)
-        if total not in (None, moved.found):
-            raise StorageError(
-                f"the source counts {total:,} records and gave {moved.found:,}; "
-                "stop whatever writes to it, and repeat"
-            )
-        return moved
+        return moved.counted(total)
 
     def _find(self, put: Put) -> Found:
         return self._lookup.find(put.collection, put.key, None, self._backend.replica.get)

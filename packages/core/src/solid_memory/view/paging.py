@@ -1,7 +1,7 @@
 """From a ranking of memories to one page of an origin's records."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from solid_memory.errors import DocumentError
@@ -34,19 +34,25 @@ class Pager:
     def is_readable(self, memory: Memory, scope: Scope) -> bool:
         return self._known(memory, scope)[2] is not None
 
-    def page(self, ranking: Ranking, scope: Scope, limit: int | None, offset: int) -> list[Record]:
-        check_count("limit", limit)
-        check_count("offset", offset)
+    def test(self, scope: Scope) -> Callable[[Memory], bool]:
         own = compile_filter(scope.where or {})
         foreign = own if scope.foreign_where is None else compile_filter(scope.foreign_where)
 
-        def passes(entry: tuple[Memory, float | None]) -> bool:
-            memory, foreign_user, value = self._known(entry[0], scope)
+        def passes(memory: Memory) -> bool:
+            _, foreign_user, value = self._known(memory, scope)
             if value is None or not (own if foreign_user is None else foreign)(value):
                 return False
             return memory.derived_from is None or stands(self._ledger, memory)
 
-        rest = islice(filter(passes, ranking), min(offset, sys.maxsize), None)
+        return passes
+
+    def page(self, ranking: Ranking, scope: Scope, limit: int | None, offset: int) -> list[Record]:
+        check_count("limit", limit)
+        check_count("offset", offset)
+        test = self.test(scope)
+        rest = islice(
+            (entry for entry in ranking if test(entry[0])), min(offset, sys.maxsize), None
+        )
         page = islice(rest, limit and min(limit, sys.maxsize))
         return [self.record(memory, scope, score) for memory, score in page]
 

@@ -71,6 +71,8 @@ class Delete(NamedTuple):
 
 
 class Counters(NamedTuple):
+    opening: object
+    """Differs once the store has been opened anew, which starts the counts again."""
     additions: int
     """Grows with each new memory, and each new version of one."""
     withdrawals: int

@@ -101,6 +101,14 @@ class View:
             return None
         return Record(self._mapping, memory, collection, found.foreign_user)
 
+    def known(self, collection: Collection, keys: Iterable[str]) -> dict[str, Record]:
+        """The own records under several keys, with one look at a pod for all of them."""
+        backend = self._ledger.backend
+        backend.refresh()
+        found = (self._lookup.find(collection, key, None, backend.replica.get).live for key in keys)
+        records = (Record(self._mapping, each.memory, collection) for each in found if each)
+        return {record.key: record for record in records}
+
     def put(
         self,
         collection: Collection,
@@ -184,7 +192,7 @@ class View:
 
     def annexes(self, kind: str, *, outlast_edits: bool = False) -> Annexes:
         """What this origin keeps about memories, beside them."""
-        return Annexes(self._ledger.backend, self.origin, kind, outlast_edits)
+        return Annexes(self._ledger.backend, self.origin, kind, outlast_edits, self.store)
 
     def changes(self, since: int | None = None) -> tuple[int, set[str]]:
         """The change counter, and the ids of the memories whose annexes changed after `since`."""
@@ -199,7 +207,9 @@ class View:
         """How the memories that a scope may show have changed, for a cache to compare."""
         with self._ledger.searching() as index:
             loaded = index.partitions(self._sight(scope).partitions(index))
-            return Counters(sum(p.additions for p in loaded), sum(p.withdrawals for p in loaded))
+            return Counters(
+                index.token, sum(p.additions for p in loaded), sum(p.withdrawals for p in loaded)
+            )
 
     def collections(self) -> builtins.list[Collection]:
         """The collections that hold an own record, in order."""
@@ -237,7 +247,8 @@ class View:
             with self._ledger.searching() as index:
                 bm25 = (selection := select(index)).corpus.match(query_terms(text)).bm25
                 return page(selection, bm25, bm25 > 0)
-        with recalled(self._ledger, select, text) as (selection, ranking):
+        passes = self._pager.test(scope) if scope.where or scope.foreign_where else None
+        with recalled(self._ledger, select, text, passes) as (selection, ranking):
             return page(selection, ranking.scores, ranking.matched)
 
     def nearest(

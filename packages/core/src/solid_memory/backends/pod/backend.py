@@ -1,80 +1,91 @@
 """The pod backend's reads, writes and freshness."""
 
-import threading
+import logging
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 
 from solid_memory.backends.layout import ERASED, is_member
-from solid_memory.backends.pod.cache import erase_from_mirrors, mirror_path
+from solid_memory.backends.pod.cache import erase_from_mirrors, open_mirror
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.feed import Feed
+from solid_memory.backends.pod.follower import Follower, age
 from solid_memory.backends.pod.mirror import Mirror
 from solid_memory.backends.pod.parallel import in_parallel
-from solid_memory.backends.pod.privacy import is_public
+from solid_memory.backends.pod.privacy import is_public, make_container
 from solid_memory.backends.protocol import BackendOptions, Change
 from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource
-from solid_memory.errors import (
-    AccessError,
-    DeniedError,
-    IndeterminateError,
-    SolidMemoryError,
-    StorageError,
-)
+from solid_memory.errors import AccessError, DeniedError, IndeterminateError, StorageError
 from solid_memory.model.ids import is_uuid
-from solid_memory.solid.http import Container
+from solid_memory.plugins.hookspecs import PROJECT
+from solid_memory.solid.http import Container, UnreachableError
+from solid_memory.solid.login.saved import default_auth
 from solid_memory.solid.scope import container_url
 
 _BATCH = 256
+_OFFLINE_SECONDS = 15
+_log = logging.getLogger(PROJECT)
 
 
 class PodBackend:
     def __init__(self, location: str, options: BackendOptions) -> None:
         self.base = container_url(location)
         self._options = options
-        self._container = Container(self.base, options.auth, options.client)
+        auth = options.auth or (None if options.client else default_auth(self.base))
+        self.container = Container(self.base, auth, options.client)
         # A mirror belongs to one identity, so it stays in memory unless we know whose it is.
-        webid = getattr(options.auth, "webid", None)
-        known = webid or self._container.is_anonymous
-        self.replica = Replica(mirror_path(self.base, webid or "") if known else None)
+        identity = getattr(auth, "identity", None) or getattr(auth, "webid", None)
+        known = identity or self.container.is_anonymous
+        self.replica = open_mirror(self.base, str(identity or "")) if known else Replica(None)
+        self.documents = Documents(self.container)
+        self.as_of: datetime | None = None
         self._erased: set[str] = set()
-        self._documents = Documents(self._container)
-        self._mirror = Mirror(self._container, self._documents, self.replica)
-        self._feed = Feed(self._container, self._documents)
-        self._feed_lock = threading.Lock()
-        self._unannounced: set[str] = set()
-        self._compared_at = 0.0
+        self._mirror = Mirror(self.container, self.documents, self.replica)
+        feed = Feed(self.container, self.documents)
+        self._follower = Follower(feed, self._mirror, self.replica, options.max_age)
         self._private_at = 0.0
+        self._unreachable_at = 0.0
 
     def refresh(self, *, full: bool = False) -> None:
-        with self._feed_lock:
-            self._announce()
-            if full or self._feed.expired or self._is_old(self._compared_at):
-                began, self._compared_at = time.time(), 0.0
-                self._feed.skip_to_end()
-                self._mirror.compare()
-                self._compared_at = began
-            else:
-                self._follow_feed()
+        if full or not self._is_offline():
+            with self._or_offline(allowed=not full):
+                try:
+                    self._follower.refresh(full)
+                except DeniedError:
+                    self._follower.join()
+                    self.replica.wipe()
+                    raise
 
     def read(self, name: str) -> Resource | None:
+        if not self._is_offline():
+            with self._or_offline():
+                try:
+                    return self._read(name)
+                except DeniedError:
+                    if self.replica.progress().checked:
+                        self.refresh()  # If all access has been withdrawn, this wipes the mirror.
+                    raise
+        return self.replica.get(name)
+
+    def _read(self, name: str) -> Resource | None:
         since = self.replica.head()
-        resource = self._documents.get(name)
+        resource = self.documents.get(name)
         known = self.replica.version(name)[1]
         if resource is not None and known is None and is_uuid(name):
             # It may be what a late writer put back after an erasure.
-            self.read(ERASED + name)
+            self._read(ERASED + name)
         if (resource and resource.etag) != known:
             self._mirror.learn({name: resource}, since)
         return self.replica.get(name)
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:
         if any(change.discloses for change in changes):
-            self._check_private()
+            self.prepare()
         if any(change.sweep for change in changes):
             with suppress(DeniedError):
-                self.refresh()
+                self._follower.refresh(full=False)
         return [
             made
             for start in range(0, len(changes), _BATCH)
@@ -82,22 +93,35 @@ class PodBackend:
         ]
 
     def close(self) -> None:
-        self._container.close()
+        self.container.close()
+        self._follower.join()
         self.replica.close()
         erase_from_mirrors(self.base, self._erased)
 
-    def _is_old(self, moment: float) -> bool:
-        return not 0 <= time.time() - moment < self._options.max_age
+    def _is_offline(self) -> bool:
+        return self.as_of is not None and age(self._unreachable_at) < _OFFLINE_SECONDS
 
-    def _follow_feed(self) -> None:
-        names, position = self._feed.unread()
-        self._mirror.fetch(names)
-        self._feed.position = position
+    @contextmanager
+    def _or_offline(self, *, allowed: bool = True) -> Iterator[None]:
+        try:
+            self.as_of, was_offline = None, self.as_of is not None
+            yield
+        except UnreachableError:
+            checked = self.replica.progress().checked
+            if not (allowed and self._options.offline and checked):
+                raise
+            self.as_of, self._unreachable_at = datetime.fromtimestamp(checked, UTC), time.time()
+            if not was_offline:
+                when = self.as_of.astimezone().isoformat(" ", "minutes")
+                _log.warning("The pod can't be reached, so this is its mirror as of %s", when)
 
-    def _check_private(self) -> None:
-        if self._options.allow_public or not self._is_old(self._private_at):
+    def prepare(self) -> None:
+        """Make the container if need be, and see that it is safe to write in."""
+        allow_public = self._options.allow_public
+        if age(self._private_at) < self._options.max_age or (allow_public and self._private_at):
             return
-        if is_public(self._container, self._documents):
+        make_container(self.container, self.documents, allow_public=allow_public)
+        if not allow_public and is_public(self.container, self.documents):
             raise AccessError(
                 f"anyone can read {self.base}, so nothing was written. Make it private, or "
                 "pass allow_public=True (--allow-public) if that is what you want"
@@ -111,16 +135,13 @@ class PodBackend:
             made = in_parallel(lambda change: self._make(change, written), changes)
         except BaseException:
             # Any of them may be on the pod. If that can't be announced now, it is next time.
-            with self._feed_lock, suppress(SolidMemoryError):
-                self._compared_at = 0.0
-                self._unannounced.update(name for change in changes for name in change.names())
-                self._announce()
+            self._follower.lose_track(name for change in changes for name in change.names())
             raise
         self._publish(written, since)
         with suppress(DeniedError):
             for change, done in zip(changes, made, strict=True):
                 if not done:
-                    self.read(change.name)
+                    self._read(change.name)
         # Publishing read the feed to its end, so the mirror also has the erasures that raced us.
         return [
             done and not (change.unless and self.replica.has(change.unless))
@@ -128,7 +149,7 @@ class PodBackend:
         ]
 
     def _make(self, change: Change, written: dict[str, Resource | None]) -> bool:
-        documents = self._documents
+        documents = self.documents
         if change.unless and self._exists(change.unless):
             return False
         for resource in change.attach:
@@ -158,34 +179,17 @@ class PodBackend:
     def _exists(self, name: str) -> bool:
         """Asks the pod, as a write-only agent's erasure is in no feed."""
         try:
-            return self.replica.has(name) or self.read(name) is not None
+            return self.replica.has(name) or self._read(name) is not None
         except DeniedError:
             return False
 
     def _publish(self, written: dict[str, Resource | None], since: int) -> None:
+        self._erased.update([name for name, new in written.items() if not new and is_member(name)])
         try:
-            with self._feed_lock:
-                self._unannounced.update(written)
-                self._erased.update(n for n, new in written.items() if not new and is_member(n))
             self._mirror.learn(written, since)
-            with self._feed_lock:
-                self._announce()
+            self._follower.announce(written)
         except (AccessError, StorageError) as error:
+            self._follower.lose_track(written)
             raise IndeterminateError(
                 f"the write is in {self.base}, but others may not see it at once: {error}"
             ) from error
-
-    def _announce(self) -> None:
-        if not self._unannounced:
-            return
-        # A write-only agent can't read the feed. Listings find its writes.
-        with suppress(DeniedError):
-            if self._feed.expired:
-                self._compared_at = 0.0
-                self._feed.skip_to_end()
-            while not self._feed.append(self._unannounced):
-                position = self._feed.position
-                self._follow_feed()
-                if self._feed.position == position:
-                    raise StorageError("the change feed is not readable")
-        self._unannounced.clear()

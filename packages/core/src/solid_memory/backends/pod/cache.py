@@ -1,34 +1,80 @@
 """Where this machine keeps its mirrors of a pod: one for each identity."""
 
 import hashlib
-from collections.abc import Collection
+import os
+import time
+from collections.abc import Collection, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 
 import platformdirs
 
 from solid_memory.backends.pod.mirror import drop_memory
 from solid_memory.backends.replica import FORMAT_VERSION, Replica
+from solid_memory.errors import InvalidInputError, StorageError
+
+_DAYS = "SOLID_MEMORY_MIRROR_DAYS"
+_LOOK_EVERY_SECONDS = 3600
 
 
 def _hashed(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def _root() -> Path:
+    return platformdirs.user_cache_path("solid-memory")
+
+
 def _folder(base: str) -> Path:
-    return platformdirs.user_cache_path("solid-memory") / _hashed(f"{FORMAT_VERSION} {base}")
+    return _root() / _hashed(f"{FORMAT_VERSION} {base}")
 
 
-def mirror_path(base: str, identity: str) -> Path:
-    return _folder(base) / f"{_hashed(identity)}.sqlite"
+def open_mirror(base: str, identity: str) -> Replica:
+    path = _folder(base) / f"{_hashed(identity)}.sqlite"
+    replica = Replica(path)
+    with suppress(OSError):
+        os.utime(path)
+        _expire_idle()
+    return replica
 
 
 def erase_from_mirrors(base: str, names: Collection[str]) -> None:
     """The other identities' mirrors may not be opened again for a long time."""
     for path in _folder(base).glob("*.sqlite") if names else ():
-        replica = Replica(path)
-        try:
-            with replica.transaction():
-                for name in names:
-                    drop_memory(replica, name)
-        finally:
-            replica.close()
+        with closing(Replica(path)) as replica, replica.transaction():
+            for name in names:
+                drop_memory(replica, name)
+
+
+def wipe_mirrors(identity: str) -> None:
+    for path in _root().glob(f"*/{_hashed(identity)}.sqlite"):
+        with suppress(StorageError), closing(Replica(path)) as replica:
+            replica.wipe()
+        _remove([path])
+
+
+def _expire_idle() -> None:
+    try:
+        limit = float(os.environ.get(_DAYS, "").strip() or 30) * 86400
+    except ValueError:
+        raise InvalidInputError(f"{_DAYS} must be a number of days") from None
+    looked = _root() / "looked"
+    if looked.exists() and time.time() - looked.stat().st_mtime < min(limit, _LOOK_EVERY_SECONDS):
+        return
+    looked.touch(0o600)
+    _remove(
+        path for path in _root().glob("*/*.sqlite") if time.time() - path.stat().st_mtime > limit
+    )
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    """Those that no process has open. The last one to close a mirror takes its log away."""
+    for path in paths:
+        log = path.with_name(path.name + "-wal")
+        if log.exists():
+            with suppress(StorageError):
+                Replica(path).close()
+        if not log.exists():
+            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.parent.rmdir()

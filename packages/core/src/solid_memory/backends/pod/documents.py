@@ -7,7 +7,7 @@ from typing import NamedTuple
 from solid_memory.backends.layout import FEED, is_member
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource, make_resource, unreadable
-from solid_memory.errors import LimitError, StorageError
+from solid_memory.errors import IndeterminateError, LimitError, StorageError
 from solid_memory.model.syntax import RDF_TYPES, bare_media_type
 from solid_memory.solid.clock import SETTLE_SECONDS, earliest_start, had_settled, header_time
 from solid_memory.solid.http import Container, Reply
@@ -20,6 +20,10 @@ _ATTEMPTS = 3
 
 PROBE = Resource(FEED + "0", b"[]", "application/json", "")
 """An empty feed entry, on which we can try out what the server does."""
+
+
+def has_milliseconds(etag: str) -> bool:
+    return _MILLISECONDS.match(etag) is not None
 
 
 class _Validator(NamedTuple):
@@ -35,15 +39,17 @@ class Documents:
         self._container = container
         self._validators: dict[str, _Validator] = {}
         self._precise = False
+        self._honours_conditions: bool | None = None
 
     def get(self, name: str) -> Resource | None:
         return self._fetch(name)[0]
 
-    def put(self, resource: Resource, expect: str | None = None) -> bool:
+    def put(self, resource: Resource, expect: str | None = None, *, once: bool = False) -> bool:
+        """With `once`, finding the same bytes there is not taken for our own lost write."""
         headers = {"Content-Type": resource.media_type}
         reply = self._send("PUT", resource.name, expect, headers, resource.body)
-        if reply is None:
-            return False
+        if reply is None or reply.status == 412:
+            return reply is not None and not once and self._was_stored(resource, expect)
         if reply.missing and expect in (None, ABSENT):
             url = self._container.url
             raise StorageError(f"PUT in {url} answered {reply.status}; is it in a Solid pod?")
@@ -55,7 +61,38 @@ class Documents:
 
     def delete(self, name: str, expect: str | None = None) -> bool:
         reply = self._send("DELETE", name, expect, {}, None)
-        return reply is not None and not (reply.missing and expect)
+        if reply is not None and reply.status == 412:
+            return self.get(name) is None
+        return reply is not None and not (reply.missing and expect and not reply.repeated)
+
+    def _was_stored(self, resource: Resource, expect: str | None) -> bool:
+        """A retry met a change, which may be the try whose reply was lost."""
+        found = self.get(resource.name)
+        if found is not None and found.etag == resource.etag:
+            return True
+        if expect == ABSENT or found is None:
+            return False
+        raise IndeterminateError(
+            f"a reply was lost, and {self._container.url}{resource.name} has changed again since: "
+            "the write may or may not have been stored"
+        )
+
+    def _check_conditions(self) -> None:
+        """Once, before the first update: a server that ignores If-Match would lose edits."""
+        if self._honours_conditions is None:
+            headers = {"Content-Type": PROBE.media_type, "If-Match": '"other"'}
+            replies = (
+                self._container.request("PUT", PROBE.name, headers, PROBE.body) for _ in "12"
+            )
+            # The first may create the probe, which some servers allow whatever the condition.
+            self._honours_conditions = any(
+                reply.status == 412 or reply.missing for reply in replies
+            )
+        if not self._honours_conditions:
+            raise StorageError(
+                f"{self._container.url} ignores If-Match, so a memory there can't be changed "
+                "without the risk of overwriting someone else's edit"
+            )
 
     def _means_created(self) -> bool:
         """Whether this server keeps 201 for new resources. Nothing is deleted on a guess."""
@@ -73,18 +110,19 @@ class Documents:
         headers: dict[str, str],
         body: bytes | None,
     ) -> Reply | None:
-        """None if the condition failed."""
+        """None if the condition failed, or the 412 if our own first try may be why."""
         if expect in (None, ABSENT):
             condition = {"If-None-Match": "*"} if expect else {}
             reply = self._container.request(method, name, headers | condition, body)
-            return None if reply.status == 412 else reply
+            return None if reply.status == 412 and not reply.repeated else reply
+        self._check_conditions()
         # An ETag also moves when the same bytes are written again, which is no conflict.
         for _ in range(_ATTEMPTS):
             etag = self._etag(name, expect)
             if etag is None:
                 return None
             reply = self._container.request(method, name, headers | {"If-Match": etag}, body)
-            if reply.status != 412:
+            if reply.status != 412 or reply.repeated:
                 return reply
         return None
 
@@ -123,7 +161,7 @@ class Documents:
         if is_member(name) and media_type not in RDF_TYPES:
             resource = resource._replace(body=b"")
         etag = reply.headers.get("ETag", "")
-        self._precise = self._precise or _MILLISECONDS.match(etag) is not None
+        self._precise = self._precise or has_milliseconds(etag)
         trusted = self._precise or had_settled(
             header_time(reply, "Last-Modified"), earliest_start(reply)
         )

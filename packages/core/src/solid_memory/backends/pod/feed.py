@@ -4,9 +4,9 @@ A container's ETag does not change when a member is edited, and listing it is sl
 a 404 for the next number proves in one request that this library has written nothing new.
 """
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from solid_memory.backends.layout import FEED, MIRRORED
 from solid_memory.backends.pod.documents import Documents
@@ -20,54 +20,53 @@ from solid_memory.solid.listing import list_members
 from solid_memory.solid.scope import check_path
 
 # A trimmed number looks like the end of the feed, so a position expires long before entries do.
-_POSITION_SECONDS = 600
+POSITION_SECONDS = 600
 _ENTRY_SECONDS = 3600
-_TRIM_AT_ONCE = 256
+
+
+class Listing(NamedTuple):
+    end: int
+    old: list[str]
+    """The entries that can go."""
 
 
 class Feed:
-    """One reader's position in the feed. Not thread-safe."""
-
     def __init__(self, container: Container, documents: Documents) -> None:
         self._container = container
         self._documents = documents
-        self.position = 0
-        self._confirmed = 0.0
 
-    @property
-    def expired(self) -> bool:
-        # The wall clock, which runs on while a laptop sleeps.
-        return not 0 <= time.time() - self._confirmed < _POSITION_SECONDS
-
-    def skip_to_end(self) -> None:
-        began = time.time()
+    def list(self) -> Listing:
         ages = {
             int(number): member.age
             for name, member in list_members(self._container, FEED).items()
             if (number := name.removeprefix(FEED)).isdecimal()
         }
-        self.position, self._confirmed = max(ages, default=0), began
-        old = sorted(n for n, age in ages.items() if age > _ENTRY_SECONDS and 0 < n < self.position)
+        end = max(ages, default=0)
+        old = sorted(n for n, age in ages.items() if age > _ENTRY_SECONDS and 0 < n < end)
+        return Listing(end, [f"{FEED}{n}" for n in old])
+
+    def trim(self, names: Sequence[str]) -> None:
         with suppress(AccessError):
-            in_parallel(self._documents.delete, [f"{FEED}{n}" for n in old[:_TRIM_AT_ONCE]])
+            in_parallel(self._documents.delete, names)
 
-    def unread(self) -> tuple[set[str], int]:
-        """The names in the entries past our position, and the position after those."""
+    def unread(self, position: int) -> tuple[set[str], int]:
+        """The names in the entries past a position, and the position after those."""
         names: set[str] = set()
-        position = self.position
-        while entry := self._documents.get(f"{FEED}{position + 1}"):
-            names.update(self._names_in(entry))
-            position += 1
-        return names, position
+        start = position
+        while True:
+            # One request shows that nothing is new. Once much is, ask for several at a time.
+            ahead = range(position + 1, position + (2 if position - start < 4 else 9))
+            for entry in in_parallel(self._documents.get, [f"{FEED}{n}" for n in ahead]):
+                if entry is None:
+                    return names, position
+                names.update(self._names_in(entry))
+                position += 1
 
-    def append(self, names: Iterable[str]) -> bool:
+    def append(self, position: int, names: Iterable[str]) -> bool:
         """False if the next number is taken, which means that there are unread entries."""
         body = to_json(sorted(names)).encode()
-        entry = Resource(f"{FEED}{self.position + 1}", body, "application/json", "")
-        if not self._documents.put(entry, ABSENT):
-            return False
-        self.position += 1
-        return True
+        entry = Resource(f"{FEED}{position + 1}", body, "application/json", "")
+        return self._documents.put(entry, ABSENT, once=True)
 
     def _names_in(self, entry: Resource) -> Iterable[str]:
         try:

@@ -7,6 +7,7 @@ from solid_memory.backends.layout import (
     ATTACHED,
     ERASED,
     MIRRORED,
+    VECTORS,
     WRITE_ONCE,
     attached_prefixes,
     is_member,
@@ -40,12 +41,18 @@ class Mirror:
         self._documents = documents
         self._replica = replica
 
-    def compare(self) -> None:
-        """Fetch whatever differs from the pod's listings, and so catch other software's edits."""
-        known = self._replica.stamps()
+    def compare(self, *, thorough: bool) -> None:
+        """Fetch whatever differs from the pod's listings, and so catch other software's edits.
+
+        Sidecars come with their memories, so only a thorough one lists those, to find orphans.
+        """
+        folders = [folder for folder in MIRRORED if thorough or folder != VECTORS]
+        known = {
+            n: s for n, s in self._replica.stamps().items() if thorough or not n.startswith(VECTORS)
+        }
         members = {
             name: member
-            for folder in MIRRORED
+            for folder in folders
             for name, member in list_members(self._container, folder).items()
         }
         orphans = {

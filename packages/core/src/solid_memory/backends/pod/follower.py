@@ -1,0 +1,137 @@
+"""Keeping a mirror as fresh as promised, and telling other mirrors of our writes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from solid_memory.backends.pod.feed import POSITION_SECONDS, Feed
+from solid_memory.backends.pod.mirror import Mirror
+from solid_memory.backends.replica import Progress, Replica
+from solid_memory.errors import DeniedError, SolidMemoryError, StorageError
+
+_TRIM_WHILE_WAITING = 64
+
+
+def age(moment: float) -> float:
+    """By the wall clock, which runs on while a laptop sleeps. One that went back proves nothing."""
+    seconds = time.time() - moment
+    return seconds if seconds >= 0 else float("inf")
+
+
+class Follower:
+    """Its progress is kept in the mirror, so the processes that share one share the work."""
+
+    def __init__(self, feed: Feed, mirror: Mirror, replica: Replica, max_age: float) -> None:
+        self._feed = feed
+        self._mirror = mirror
+        self._replica = replica
+        self._max_age = max_age
+        self._lock = threading.Lock()
+        self._unannounced: set[str] = set()
+        self._worker: threading.Thread | None = None
+        self._comparison_seconds = 0.0
+
+    def refresh(self, full: bool) -> None:
+        asked = time.time()
+        if (worker := self._worker) and age(self._replica.progress().compared) >= self._max_age:
+            worker.join()
+        with self._lock:
+            self._announce()
+            at = self._replica.progress()
+            if full or age(at.listed) >= POSITION_SECONDS:
+                self._compare(self._skip_to_end(at, trim_all=full), thorough=True)
+            elif age(at.compared) - age(asked) >= self._max_age:
+                self._compare(self._follow(at), thorough=False)
+            else:
+                self._work_ahead(self._follow(at))
+
+    def announce(self, names: Iterable[str]) -> None:
+        """If that fails, they are announced at the next chance."""
+        with self._lock:
+            self._unannounced.update(names)
+            self._announce()
+
+    def lose_track(self, names: Iterable[str]) -> None:
+        """Any of these may have changed, and the mirror does not know how."""
+        with self._lock, suppress(SolidMemoryError):
+            self._unannounced.update(names)
+            self._save(self._replica.progress()._replace(compared=0))
+            self._announce()
+
+    def join(self) -> None:
+        if (worker := self._worker) is not None and worker is not threading.current_thread():
+            worker.join()
+
+    def _save(self, progress: Progress) -> Progress:
+        self._replica.set_progress(progress)
+        return progress
+
+    def _skip_to_end(self, at: Progress, *, trim_all: bool = False) -> Progress:
+        began, listing = time.time(), self._feed.list()
+        now = listing.old if trim_all else listing.old[:_TRIM_WHILE_WAITING]
+        self._feed.trim(now)
+        if rest := listing.old[len(now) :]:
+            self._in_background(lambda: self._feed.trim(rest))
+        return self._save(at._replace(position=listing.end, listed=began, compared=0))
+
+    def _compare(self, at: Progress, *, thorough: bool) -> Progress:
+        began = time.time()
+        self._mirror.compare(thorough=thorough)
+        if at.checked:
+            self._comparison_seconds = time.time() - began
+        return self._save(at._replace(compared=began, checked=began))
+
+    def _follow(self, at: Progress) -> Progress:
+        names, position = self._feed.unread(at.position)
+        self._mirror.fetch(names)
+        return at if position == at.position else self._save(at._replace(position=position))
+
+    def _announce(self) -> None:
+        if not self._unannounced:
+            return
+        # A write-only agent can't read the feed. Listings find its writes.
+        with suppress(DeniedError):
+            at = self._replica.progress()
+            if age(at.listed) >= POSITION_SECONDS:
+                at = self._skip_to_end(at)
+            while not self._feed.append(at.position, self._unannounced):
+                before, at = at, self._follow(at)
+                if at.position == before.position:
+                    raise StorageError("the change feed is not readable")
+            self._save(at._replace(position=at.position + 1))
+        self._unannounced.clear()
+
+    def _work_ahead(self, at: Progress) -> None:
+        """Start the next listing early, so that no search of a store in use has to wait for it."""
+        lead = max(self._max_age / 4, 2 * self._comparison_seconds)
+        lists_feed = age(at.listed) > POSITION_SECONDS / 2
+        if lists_feed or age(at.compared) > max(self._max_age - lead, self._max_age / 3):
+            self._in_background(lambda: self._catch_up(at, lists_feed))
+
+    def _catch_up(self, at: Progress, lists_feed: bool) -> None:
+        began = time.time()
+        listing = self._feed.list() if lists_feed else None
+        self._mirror.compare(thorough=lists_feed)
+        self._comparison_seconds = time.time() - began
+        with self._lock:
+            now = self._replica.progress()
+            if now.wipes == at.wipes and now.compared:
+                now = now._replace(compared=began, checked=began)
+                if listing is not None:
+                    # A feed that has become shorter belongs to a store that was made anew.
+                    position = listing.end if listing.end < at.position else now.position
+                    now = now._replace(listed=began, position=position)
+                self._save(now)
+        self._feed.trim(listing.old if listing else ())
+
+    def _in_background(self, job: Callable[[], None]) -> None:
+        def run() -> None:
+            # If the fault lasts, the next search meets it and raises it.
+            with suppress(SolidMemoryError, RuntimeError):
+                job()
+
+        if self._worker is None or not self._worker.is_alive():
+            worker = threading.Thread(target=run, name="solid-memory-listing", daemon=True)
+            worker.start()
+            self._worker = worker

@@ -1,0 +1,24 @@
+"""Small files that only their user may read."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from solid_memory.errors import StorageError
+
+
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and durably."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=path.parent)
+        try:
+            with open(handle, "w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(handle)
+            os.replace(draft, path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"can't write {path}: {error.strerror}") from error

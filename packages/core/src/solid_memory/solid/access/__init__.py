@@ -1,0 +1,1 @@
+"""Who may use a container, under either of Solid's two systems: WAC and ACP."""

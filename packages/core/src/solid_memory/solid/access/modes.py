@@ -1,0 +1,29 @@
+"""What the two systems have in common."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+
+from solid_memory.model.vocab import ACL
+from solid_memory.solid.rdf import Document
+
+Grants = dict[str, set[str]]
+"""The modes of each WebID, group or class of people."""
+Parents = Callable[[], Iterator[tuple[str, Document]]]
+"""Each parent's URL and rules, nearest first."""
+
+PUBLIC = "anyone"
+LOGGED_IN = "anyone who is logged in"
+ALL_MODES = frozenset({"Read", "Write", "Append", "Control"})
+
+
+def mode_iris(modes: frozenset[str]) -> list[str]:
+    return [ACL + mode for mode in sorted(modes)]
+
+
+def mode_names(iris: list[str]) -> set[str]:
+    return {iri.removeprefix(ACL) for iri in iris} & ALL_MODES
+
+
+def name_for(url: str, role: str, webid: str) -> str:
+    """The IRI, in the rules at `url`, of our rule about one person."""
+    return f"{url}#{role}-{hashlib.sha256(webid.encode()).hexdigest()[:16]}"

@@ -1,0 +1,124 @@
+"""Finding a person's store from their WebID, and entering it in their private type index."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Self
+from urllib.parse import urldefrag
+
+import httpx
+from pyoxigraph import NamedNode, RdfFormat, Triple, serialize
+
+from solid_memory.errors import AccessError, DeniedError, NotFoundError, StorageError
+from solid_memory.model.document import RDF_TYPE
+from solid_memory.model.syntax import TURTLE
+from solid_memory.model.vocab import MEMORY_ITEM, PIM, SOLID
+from solid_memory.solid.access.rules import Rules, is_storage, parents_of
+from solid_memory.solid.http import Http
+from solid_memory.solid.login.saved import default_auth
+from solid_memory.solid.profile import Profile, check_reach
+from solid_memory.solid.rdf import Document
+from solid_memory.solid.scope import container_url, origin_of
+from solid_memory.solid.type_index import TypeRegistration
+
+_PREFERENCES = PIM + "preferencesFile"
+_PRIVATE = SOLID + "privateTypeIndex"
+
+
+def find_store(webid: str, auth: httpx.Auth | None = None) -> str:
+    """The URL of the store in a person's type index. A private one needs their login."""
+    with Person(webid, auth) as person:
+        found = person.stores()
+    if len(found) != 1:
+        raise NotFoundError(
+            f"{webid} has several stores: {', '.join(found)}"
+            if found
+            else f"no type index of {webid} that can be read names a store"
+        )
+    return found[0]
+
+
+class Person:
+    def __init__(self, webid: str, auth: httpx.Auth | None = None) -> None:
+        self._profile = profile = Profile(webid)
+        self.webid = profile.webid
+        self._origins = {origin_of(url) for url in (self.webid, *profile.storages)}
+        self._http = Http(self.webid, auth or default_auth(self.webid), None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._http.close()
+
+    def storage(self) -> str:
+        """The root of their pod. Many profiles don't name it, but lie in it."""
+        if named := self._profile.storages:
+            return container_url(named[0])
+        for url in parents_of(self._profile.document.url):
+            with suppress(DeniedError):
+                if is_storage(self._http.send("HEAD", self._theirs(url))):
+                    return url
+        raise NotFoundError(f"the profile of {self.webid} names no pod; give the container's URL")
+
+    def stores(self) -> list[str]:
+        found = []
+        for url in (*self._private_indexes(), *self._profile.links(SOLID + "publicTypeIndex")):
+            with suppress(DeniedError):
+                index = Document.fetch(self._http, self._theirs(url))
+                for entry in index.subjects(SOLID + "forClass", MEMORY_ITEM):
+                    found += index.iris(entry, SOLID + "instanceContainer")
+        return [*dict.fromkeys(check_reach(self.webid, container_url(each)) for each in found)]
+
+    def register(self, container: str) -> None:
+        """Safe to repeat. The index, and the preferences that link it, are made where needed."""
+        if container in self.stores():
+            return
+        index = next(self._private_indexes(), None)
+        if index is None:
+            profile = self._profile
+            preferences = next(iter(profile.links(_PREFERENCES)), None)
+            linked = preferences is not None
+            preferences = preferences or self.storage() + "settings/prefs.ttl"
+            index = self.storage() + "settings/privateTypeIndex.ttl"
+            self._make(preferences, PIM + "ConfigurationFile")
+            self._insert(preferences, [self._link(_PRIVATE, index)])
+            if not linked:
+                self._insert(profile.document.url, [self._link(_PREFERENCES, preferences)])
+        self._make(index, SOLID + "TypeIndex", SOLID + "UnlistedDocument")
+        name = hashlib.sha256(container.encode()).hexdigest()[:16]
+        self._insert(index, TypeRegistration(container).triples(f"{index}#memories-{name}"))
+
+    def _private_indexes(self) -> Iterator[str]:
+        for url in self._profile.links(_PREFERENCES):
+            with suppress(DeniedError):
+                preferences = Document.fetch(self._http, self._theirs(url))
+                yield from map(self._theirs, self._profile.links(_PRIVATE, preferences))
+        yield from map(self._theirs, self._profile.links(_PRIVATE))
+
+    def _theirs(self, url: str) -> str:
+        if origin_of(url) not in self._origins:
+            raise AccessError(f"{url} is in none of the pods of {self.webid}, so it is not read")
+        return urldefrag(url).url
+
+    def _link(self, predicate: str, url: str) -> Triple:
+        return Triple(NamedNode(self.webid), NamedNode(predicate), NamedNode(url))
+
+    def _make(self, url: str, *types: str) -> None:
+        """Empty at first, so that it is private before it says anything."""
+        url = self._theirs(url)
+        if Document.fetch(self._http, url).triples:
+            return
+        self._http.send("PUT", url, {"Content-Type": TURTLE, "If-None-Match": "*"}, b"")
+        Rules(self._http, url).protect(self.webid)
+        self._insert(url, [Triple(NamedNode(url), RDF_TYPE, NamedNode(each)) for each in types])
+
+    def _insert(self, url: str, triples: Iterable[Triple]) -> None:
+        """A patch, which leaves the rest of the document as it is."""
+        added = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
+        patch = (
+            f"_:patch a <{SOLID}InsertDeletePatch>; <{SOLID}inserts> {{ ".encode() + added + b"}."
+        )
+        reply = self._http.send("PATCH", self._theirs(url), {"Content-Type": "text/n3"}, patch)
+        if reply.status >= 300:
+            raise StorageError(f"PATCH {url} answered {reply.status}")

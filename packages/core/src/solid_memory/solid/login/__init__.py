@@ -1,0 +1,1 @@
+"""Solid-OIDC with DPoP."""

@@ -1,0 +1,176 @@
+"""The calls to a login provider."""
+
+import base64
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from solid_memory.errors import (
+    AccessError,
+    DeniedError,
+    DocumentError,
+    IndeterminateError,
+    InvalidInputError,
+    NotFoundError,
+    RedirectError,
+)
+from solid_memory.model.jsontext import from_json, to_json
+from solid_memory.solid.http import Http, Reply, UnreachableError, token_claims
+from solid_memory.solid.login.dpop import Prover
+from solid_memory.solid.profile import Profile, check_reach
+from solid_memory.solid.scope import container_url, is_loopback
+
+_REFUSALS = (400, 401, 403, 404)
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+class Client(NamedTuple):
+    id: str
+    secret: str | None
+
+    def __repr__(self) -> str:
+        return f"Client({self.id!r})"
+
+
+class Tokens(NamedTuple):
+    access: str
+    renew_at: float
+    refresh: str | None = None
+    identity: str | None = None
+
+    def __repr__(self) -> str:
+        return "Tokens()"
+
+    @property
+    def webid(self) -> str | None:
+        claims = token_claims(self.identity or self.access)
+        return claims.get("webid") or claims.get("sub")
+
+
+def secure(url: str) -> str:
+    if not url.startswith("https://") and not is_loopback(url):
+        raise InvalidInputError(f"a login is sent only over https, and so not to {url}")
+    return url
+
+
+class _Proving(httpx.Auth):
+    def __init__(self, prover: Prover) -> None:
+        self._prover = prover
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        for _ in range(2):
+            request.headers["DPoP"] = self._prover.proof(request.method, request.url)
+            response = yield request
+            gave = self._prover.note_nonce(request.url, response.headers, of_issuer=True)
+            if response.status_code not in (400, 401) or not gave:
+                return
+
+
+class Provider:
+    def __init__(self, issuer: str) -> None:
+        self.url = secure(container_url(issuer))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        with closing(Http(self.url, None, None)) as http:
+            found = _json(
+                http.send("GET", self.url + ".well-known/openid-configuration", answers=_REFUSALS)
+            )
+        if not isinstance(found.get("token_endpoint"), str):
+            raise NotFoundError(f"{self.url} is not a Solid login provider")
+        if not self.is_named(found.get("issuer")):
+            raise AccessError(f"{self.url} calls itself {found.get('issuer')}; log in there")
+        return found
+
+    def is_named(self, issuer: object) -> bool:
+        return isinstance(issuer, str) and issuer.rstrip("/") == self.url.rstrip("/")
+
+    def endpoint(self, kind: str) -> str:
+        url = self.settings.get(f"{kind}_endpoint")
+        if not isinstance(url, str):
+            raise AccessError(f"{self.url} has no {kind} endpoint; use client credentials")
+        return secure(check_reach(self.url, url))
+
+    def register(self, redirect: str) -> Client:
+        wanted = {
+            "client_name": "solid-memory",
+            "application_type": "native",
+            "redirect_uris": [redirect],
+            "grant_types": ["authorization_code", "refresh_token"],
+            "response_types": ["code"],
+            "token_endpoint_auth_method": "none",
+        }
+        found = self._post("registration", {"Content-Type": "application/json"}, to_json(wanted))
+        return Client(_field(found, "client_id"), found.get("client_secret"))
+
+    def tokens(self, client: Client, prover: Prover, **grant: str) -> Tokens:
+        began = time.time()
+        found = self._post("token", *_as_client(client, grant), _Proving(prover))
+        if _field(found, "token_type").lower() != "dpop":
+            raise AccessError(f"{self.url} gave a token that is not bound to our key")
+        seconds = life if isinstance(life := found.get("expires_in"), int | float) else 300
+        renew_at = began + seconds - min(60, seconds / 2)
+        return Tokens(
+            _field(found, "access_token"),
+            renew_at,
+            found.get("refresh_token"),
+            found.get("id_token"),
+        )
+
+    def revoke(self, client: Client, token: str) -> None:
+        self._post("revocation", *_as_client(client, {"token": token}))
+
+    def _post(
+        self, kind: str, headers: dict[str, str], body: str, auth: httpx.Auth | None = None
+    ) -> dict[str, Any]:
+        url = self.endpoint(kind)
+        with closing(Http(url, auth, None)) as http:
+            try:
+                reply = http.send("POST", url, headers, body.encode(), answers=_REFUSALS)
+            except IndeterminateError:
+                raise UnreachableError(f"the login provider {self.url} does not answer") from None
+        if reply.status >= 300:
+            # Only the code, as a description could quote what we sent.
+            code = str(_json(reply).get("error", reply.status))[:40]
+            raise AccessError(f"{self.url} refused the login ({code}); run solid-memory login")
+        return _json(reply)
+
+
+def _as_client(client: Client, form: dict[str, str]) -> tuple[dict[str, str], str]:
+    if client.secret is None:
+        return _FORM, urlencode({**form, "client_id": client.id})
+    pair = base64.b64encode(f"{quote(client.id, '')}:{quote(client.secret, '')}".encode())
+    return {**_FORM, "Authorization": f"Basic {pair.decode()}"}, urlencode(form)
+
+
+def _json(reply: Reply) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(found := from_json(reply.body.decode()), dict):
+            return found
+    return {}
+
+
+def _field(found: dict[str, Any], name: str) -> str:
+    if not isinstance(value := found.get(name), str):
+        raise AccessError(f"the login provider's answer has no {name}")
+    return value
+
+
+def provider_for(given: str) -> Provider:
+    """From a provider's address, with or without https://, or from a WebID."""
+    url = given.strip()
+    if "://" not in url:
+        url = ("http://" if is_loopback(f"//{url}") else "https://") + url
+    if "#" not in url:
+        with suppress(NotFoundError, RedirectError):
+            if (provider := Provider(url)).settings:
+                return provider
+    with suppress(DocumentError, DeniedError, NotFoundError):
+        for issuer in Profile(url).issuers:
+            return Provider(issuer)
+    raise NotFoundError(f"{url} is neither a Solid login provider nor a WebID that names one")

@@ -1,0 +1,56 @@
+"""What a WebID's public profile says: its login providers and its pods."""
+
+from contextlib import closing
+from urllib.parse import urldefrag, urljoin
+
+from solid_memory.errors import InvalidInputError, NotFoundError, RedirectError
+from solid_memory.model.iri import safe_iri
+from solid_memory.model.syntax import TURTLE
+from solid_memory.model.vocab import PIM, SOLID
+from solid_memory.solid.http import Http
+from solid_memory.solid.rdf import Document
+from solid_memory.solid.scope import is_loopback
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+def checked_webid(given: object) -> str:
+    webid = safe_iri(given.strip()) if isinstance(given, str) else None
+    if webid is None:
+        raise InvalidInputError("a WebID is a URL, such as https://pod.example/profile/card#me")
+    return webid
+
+
+def check_reach(start: str, url: str) -> str:
+    """A document on the web must not send us to this machine, or off https."""
+    is_secure = url.startswith("https://") or start.startswith("http://")
+    if not (is_loopback(start) if is_loopback(url) else is_secure):
+        raise RedirectError(f"{start} leads to {url}, which is not followed")
+    return url
+
+
+class Profile:
+    def __init__(self, webid: str) -> None:
+        self.webid = checked_webid(webid)
+        url = urldefrag(self.webid).url
+        with closing(Http(url, None, None)) as http:
+            for _ in range(5):
+                reply = http.send("GET", url, {"Accept": TURTLE}, answers=(404, 410, *_REDIRECTS))
+                if reply.status not in _REDIRECTS:
+                    break
+                url = check_reach(url, urljoin(url, reply.headers.get("Location", "")))
+        if reply.status >= 300:
+            raise NotFoundError(f"there is no profile at {url}")
+        self.document = Document(url, reply)
+
+    def links(self, predicate: str, document: Document | None = None) -> list[str]:
+        found = (document or self.document).iris(self.webid, predicate)
+        return [check_reach(self.webid, each) for each in found]
+
+    @property
+    def issuers(self) -> list[str]:
+        return self.links(SOLID + "oidcIssuer")
+
+    @property
+    def storages(self) -> list[str]:
+        return self.links(PIM + "storage")

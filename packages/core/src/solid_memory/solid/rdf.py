@@ -1,0 +1,70 @@
+"""An RDF document on a pod that is no memory: a profile, a type index or access rules."""
+
+from collections.abc import Iterable
+
+from pyoxigraph import BlankNode, NamedNode, Triple
+
+from solid_memory.errors import ConflictError, StorageError
+from solid_memory.model.syntax import TURTLE, read_triples, write_turtle
+from solid_memory.solid.http import Http, Reply
+
+Node = NamedNode | BlankNode
+
+
+def node(given: str | Node) -> Node:
+    return NamedNode(given) if isinstance(given, str) else given
+
+
+class Document:
+    def __init__(self, url: str, reply: Reply) -> None:
+        self.url = url
+        self.reply = reply
+        quads = (
+            []
+            if reply.missing
+            else read_triples(reply.body, reply.headers.get("Content-Type", ""), url)
+        )
+        self.triples = [quad.triple for quad in quads]
+
+    @classmethod
+    def fetch(cls, http: Http, url: str) -> "Document":
+        return cls(url, http.send("GET", url, {"Accept": TURTLE}))
+
+    def objects(self, subject: str | Node, predicate: str) -> list[Node]:
+        wanted = (node(subject), NamedNode(predicate))
+        found = (t.object for t in self.triples if (t.subject, t.predicate) == wanted)
+        return [each for each in found if isinstance(each, Node)]
+
+    def iris(self, subject: str | Node, predicate: str) -> list[str]:
+        return [each.value for each in self.objects(subject, predicate) if type(each) is NamedNode]
+
+    def subjects(self, predicate: str, value: str | Node) -> list[Node]:
+        wanted = (NamedNode(predicate), node(value))
+        found = (t.subject for t in self.triples if (t.predicate, t.object) == wanted)
+        return [each for each in found if isinstance(each, Node)]
+
+    def add(self, subject: str | Node, predicate: str, *values: str | Node) -> None:
+        new = (Triple(node(subject), NamedNode(predicate), node(value)) for value in values)
+        self.triples += [each for each in new if each not in self.triples]
+
+    def remove(self, subject: str | Node, predicate: str, value: str | Node) -> None:
+        gone = Triple(node(subject), NamedNode(predicate), node(value))
+        self.triples = [each for each in self.triples if each != gone]
+
+    def drop(self, subjects: Iterable[str | Node]) -> None:
+        """Remove all that is said of some nodes, and every mention of them."""
+        gone = set(map(node, subjects))
+        self.triples = [t for t in self.triples if t.subject not in gone and t.object not in gone]
+
+    def save(self, http: Http) -> None:
+        """Unless someone else has changed it since it was fetched."""
+        headers, etag = {"Content-Type": TURTLE}, self.reply.headers.get("ETag", "")
+        if self.reply.missing:
+            headers["If-None-Match"] = "*"
+        elif etag.startswith('"'):
+            headers["If-Match"] = etag
+        reply = http.send("PUT", self.url, headers, write_turtle(self.triples).encode())
+        if reply.status == 412:
+            raise ConflictError(f"{self.url} was changed meanwhile; try again")
+        if reply.missing:
+            raise StorageError(f"PUT {self.url} answered {reply.status}")

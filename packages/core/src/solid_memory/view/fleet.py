@@ -1,0 +1,126 @@
+"""`Fleet`: a store for each user, of which a bounded number are open."""
+
+import threading
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from solid_memory.errors import InvalidInputError
+from solid_memory.store.location import IN_MEMORY, Location
+from solid_memory.store.memory_store import MemoryStore
+
+StoreFor = Callable[[str], Location | MemoryStore]
+
+
+@dataclass
+class Seat:
+    store: MemoryStore
+    is_ours: bool
+    used: float = 0
+    views: dict[object, Any] = field(default_factory=dict)
+
+
+class Fleet:
+    """A store that loses its seat is closed as soon as no call is using it."""
+
+    def __init__(
+        self,
+        store_for: StoreFor,
+        fallback: Location | MemoryStore | None = None,
+        *,
+        max_open: int = 64,
+        max_idle: float = 600,
+        **options: Any,
+    ) -> None:
+        """`options` go to each `MemoryStore` that is opened from a location."""
+        if fallback is None:
+            raise InvalidInputError(
+                "with a store for each user, give a fallback: the store, shared by all workers, "
+                "for records that have no user"
+            )
+        if type(max_open) is not int or max_open < 1 or not max_idle > 0:
+            raise InvalidInputError("max_open and max_idle must be above 0")
+        self._store_for, self._options = store_for, options
+        self._max_open, self._max_idle = max_open, max_idle
+        self.fallback = self._seated(fallback)
+        self._seats: OrderedDict[str, Seat] = OrderedDict()
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._janitor: threading.Thread | None = None
+
+    def seat(self, user: str) -> Seat:
+        if self._closed.is_set():
+            raise InvalidInputError("the fleet is closed")
+        new = self._seats.get(user) or self._seated(self._located(user))
+        with self._lock:
+            seat = self._seats.setdefault(user, new)
+            seat.used = time.monotonic()
+            self._seats.move_to_end(user)
+            if self._janitor is None or not self._janitor.is_alive():
+                arguments = (weakref.ref(self), self._closed, min(self._max_idle, 60))
+                self._janitor = threading.Thread(target=_tidy, args=arguments, daemon=True)
+                self._janitor.start()
+        self.evict()
+        return seat
+
+    def seats(self) -> list[Seat]:
+        with self._lock:
+            return [self.fallback, *self._seats.values()]
+
+    def evict(self) -> None:
+        leaving = []  # Kept until the lock is free, as closing a store can take a while.
+        with self._lock:
+            while self._seats and (
+                len(self._seats) > self._max_open
+                or time.monotonic() - next(iter(self._seats.values())).used > self._max_idle
+            ):
+                leaving.append(self._seats.popitem(last=False))
+
+    def close(self) -> None:
+        """Stores that were handed in already open stay so."""
+        self._closed.set()
+        for seat in self.seats():
+            if seat.is_ours:
+                seat.store.close()
+        self._seats.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _located(self, user: str) -> Location | MemoryStore:
+        where = self._store_for(user)
+        if where is None or where == IN_MEMORY:
+            # None would be the default store, which all such users would share.
+            raise InvalidInputError("the function must give each user a lasting location or store")
+        return where
+
+    def _seated(self, where: Location | MemoryStore) -> Seat:
+        is_open = isinstance(where, MemoryStore)
+        return Seat(MemoryStore.at(where, **({} if is_open else self._options)), not is_open)
+
+
+def _tidy(fleet: weakref.ref[Fleet], closed: threading.Event, seconds: float) -> None:
+    while not closed.wait(seconds) and (alive := fleet()):
+        alive.evict()
+        del alive
+
+
+def open_stores(
+    where: Location | MemoryStore | Fleet | StoreFor | None, **options: Any
+) -> MemoryStore | Fleet:
+    """For adapters: open a location, make a fleet of a function, or pass on what is open."""
+    if isinstance(where, Fleet):
+        if given := [name for name, value in options.items() if value]:
+            raise InvalidInputError(f"the fleet is already open; give {given[0]} to Fleet")
+        return where
+    if callable(where):
+        return Fleet(where, **options)
+    if options.pop("fallback", None) is not None:
+        raise InvalidInputError("fallback is only for a location that is a function of the user")
+    return MemoryStore.at(where, **options)

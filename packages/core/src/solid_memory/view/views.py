@@ -1,0 +1,133 @@
+"""`Views`: one origin's `View` of whichever store holds a user's records."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar, cast
+
+from solid_memory.errors import InvalidInputError
+from solid_memory.model.data import Memory
+from solid_memory.progress import Progress, reporting
+from solid_memory.store.memory_store import MemoryStore
+from solid_memory.view.fleet import Fleet, Seat
+from solid_memory.view.mapping import Draft, Value
+from solid_memory.view.moving import Moved
+from solid_memory.view.values import Collection, Delete, Put, literal_user
+from solid_memory.view.view import View
+
+T = TypeVar("T")
+_NOTED = 100_000
+_MOVED_AT_ONCE = 2048
+
+
+class _Entries:
+    """The directory's records: whose store holds a key."""
+
+    def to_draft(self, value: Value) -> Draft:
+        return Draft("", value, rendered=True, private=True)
+
+    def to_value(self, memory: Memory, native: Any) -> Value:
+        return {"user": str(native["user"])}
+
+    def show_foreign(self, memory: Memory, user: str) -> Value:
+        return {}
+
+    def edited_text(self, value: Value, memory: Memory) -> str:
+        return memory.text
+
+
+class Views:
+    """Takes `View`'s arguments, or a `Fleet` in place of the store."""
+
+    def __init__(
+        self, stores: MemoryStore | Fleet, framework: str, app: str, **options: Any
+    ) -> None:
+        self.stores = stores
+        self._fleet = stores if isinstance(stores, Fleet) else None
+        self._make = partial(View, framework=framework, app=app, **options)
+        self._key = object()
+        self._noted: dict[tuple[Collection, str], str | None] = {}
+        main = stores.fallback.store if isinstance(stores, Fleet) else stores
+        self.main = self._make(store=main)
+        """Of the one store, or of a fleet's fallback."""
+        self._directory = View(main, f"{framework}-directory", app, share=False, mapping=_Entries())
+
+    @property
+    def is_fleet(self) -> bool:
+        return self._fleet is not None
+
+    def of(self, user: object) -> View:
+        """Hold on to it while you use it, which keeps its store open."""
+        if self._fleet is None or (label := literal_user(user)) is None:
+            return self.main
+        return self._seated(self._fleet.seat(label))
+
+    def across(self, call: str) -> View:
+        """For a call that is about several users."""
+        if self._fleet is not None:
+            raise InvalidInputError(f"each user has a store of their own, so {call} must name one")
+        return self.main
+
+    def open(self) -> list[View]:
+        return [self.main, *map(self._seated, self._fleet.seats()[1:] if self._fleet else ())]
+
+    def holder(self, collection: Collection, key: str) -> View:
+        """For a call that names a key and no user. Keys must have been given to `note`."""
+        entry = self._fleet and self._directory.get(collection, key)
+        return self.of(entry.value["user"]) if entry else self.main
+
+    def note(self, collection: Collection, user: object, keys: Iterable[str]) -> None:
+        """Tell all workers whose store holds some keys or, with no user, that none does."""
+        if self._fleet is None:
+            return
+        label = literal_user(user)
+        keys = [key for key in keys if not label or self._noted.get((collection, key)) != label]
+        known = self._directory.known(collection, keys) if keys else {}
+        if label is None:
+            self._directory.write(Delete(collection, key) for key in known)
+        else:
+            new = [key for key in keys if key not in known or known[key].value["user"] != label]
+            self._directory.write(Put(collection, key, {"user": label}) for key in new)
+        if len(self._noted) > _NOTED:
+            self._noted.clear()
+        self._noted.update(((collection, key), label) for key in keys)
+
+    def move_in(
+        self,
+        puts: Iterable[tuple[object, Put]],
+        embed: Callable[[View, list[Put]], list[Put]],
+        total: int | None,
+        progress: Progress,
+    ) -> Moved:
+        """`View.move_in`, for puts that each come with the user whose store they go to."""
+        if self._fleet is None:
+            embedded = partial(embed, self.main)
+            return self.main.move_in(
+                (put for _, put in puts), total=total, embed=embedded, progress=progress
+            )
+        rest, moved = iter(puts), Moved()
+        with reporting("Moving", progress) as report:
+            while batch := list(islice(rest, _MOVED_AT_ONCE)):
+                for user, group in self.grouped(batch).items():
+                    view = self.of(user)
+                    more = view.move_in(group, embed=partial(embed, view), progress=False)
+                    for name in (each.name for each in fields(Moved)):
+                        setattr(moved, name, getattr(moved, name) + getattr(more, name))
+                report(moved.found, total)
+        return moved.counted(total)
+
+    def close(self) -> None:
+        self.stores.close()
+
+    def grouped(self, items: Iterable[tuple[object, T]]) -> dict[str | None, list[T]]:
+        """By the user to hand to `of`. One store takes them all at once."""
+        groups: dict[str | None, list[T]] = {}
+        for user, item in items:
+            groups.setdefault(literal_user(user) if self._fleet else None, []).append(item)
+        return groups
+
+    def _seated(self, seat: Seat) -> View:
+        if (view := seat.views.get(self._key)) is None:
+            view = seat.views.setdefault(self._key, self._make(store=seat.store))
+        return cast(View, view)
