@@ -271,6 +271,8 @@ def test_offline_reads_are_asked_for_and_marked(server, opened, caplog, monkeypa
     assert caplog.text.count("its mirror as of") == 1
     for call in (
         store.sync,
+        lambda: store.unforget(made.id),
+        lambda: View(store, "notes", mapping=NoteMapping()).delete(("c",), "unknown here"),
         lambda: store.forget(made.id),
         opened(url, auth=auth, client=wire.client()).all,
     ):

@@ -1,7 +1,6 @@
 """`SolidStore`: LangGraph's `BaseStore` over a view of a memory store."""
 
 import asyncio
-import inspect
 import logging
 import os
 import weakref
@@ -42,6 +41,7 @@ from solid_memory import (
     literal_user,
     open_stores,
 )
+from solid_memory_langchain.callers import is_listing_files
 from solid_memory_langchain.indexing import Indexer, Loop
 from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
 from solid_memory_langchain.namespaces import Namespace, Shared, listed, spans_users, user_finder
@@ -200,7 +200,7 @@ class _Store(BaseStore):
         view = self._searched(prefix)
         scope = Scope(prefix, self._shown_user(prefix), where=op.filter)
         if not op.query:
-            if scope.user and _is_listing_files():
+            if scope.user and is_listing_files():
                 scope.user = None
             return view.list(scope, limit=op.limit, offset=op.offset)
         # A query never drops an item: langmem takes an empty result for a missing profile.
@@ -278,20 +278,6 @@ class AsyncSolidStore(_Store):
 
     async def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
         return await asyncio.to_thread(self._stop_sweeper, timeout)
-
-
-def _is_listing_files() -> bool:
-    """Whether deepagents is the caller. It takes each item for a file, and fails on any other.
-
-    No shape suits both it and langmem: one needs `content` to be a string, and the other a dict.
-    """
-    frame = inspect.currentframe()
-    for _ in range(12):
-        if frame is None or (frame := frame.f_back) is None:
-            return False
-        if frame.f_globals.get("__name__") == "deepagents.backends.store":
-            return True
-    return False
 
 
 def _item_fields(record: Record) -> dict[str, Any]:

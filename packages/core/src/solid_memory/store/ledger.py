@@ -53,6 +53,11 @@ class Ledger:
                 self.problems.report(*self.problems.current())
             yield self.index
 
+    def check_online(self) -> None:
+        """An offline mirror can make a write look needless, and it must fail rather than pass."""
+        if getattr(self.backend, "as_of", None) is not None:
+            raise StorageError(f"{self.backend.base} can't be reached, so nothing was changed")
+
     def read(self, name: str) -> Stored | None:
         return self.stored(self.backend.read(name))
 
@@ -89,6 +94,7 @@ class Ledger:
 
         def attempt() -> Memory | None:
             stored = self.read(name)
+            self.check_online()
             if stored is None:
                 raise not_found(name)
             check_etag(name, stored, if_match)

@@ -1,42 +1,32 @@
 """`View`: the one class that adapters are built on."""
 
 import builtins
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
-from itertools import chain
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from solid_memory.backends.layout import ANNEXES, memory_of
 from solid_memory.backends.resource import FORGOTTEN, user_partition
 from solid_memory.errors import InvalidInputError, NotFoundError
 from solid_memory.model.data import Memory, Values, origin_name
-from solid_memory.model.fields import LABEL, STRING
+from solid_memory.model.fields import LABEL
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
-from solid_memory.search.column import Mask, Scores
 from solid_memory.search.filters import compile_filter
-from solid_memory.search.index import Index
 from solid_memory.search.selection import Selection
-from solid_memory.search.vectors import Matrix, as_matrix
-from solid_memory.search.words import query_terms
 from solid_memory.store.annexes import Annexes
 from solid_memory.store.derived import stands
-from solid_memory.store.embedding import own_model
 from solid_memory.store.erasure import erase
 from solid_memory.store.expiry import renew, sweep
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.recall import embed_all, embedded_selection, recalled
 from solid_memory.store.updates import tombstone
-from solid_memory.view.estimates import Estimator
 from solid_memory.view.lookup import Lookup
 from solid_memory.view.mapping import RecordMapping, Value
 from solid_memory.view.moving import Moved, Mover
-from solid_memory.view.paging import Pager, Ranking
-from solid_memory.view.sharing import Sight, person
+from solid_memory.view.searching import Searching
+from solid_memory.view.sharing import Sight
 from solid_memory.view.values import (
     AnyUser,
     Collection,
@@ -45,12 +35,11 @@ from solid_memory.view.values import (
     Put,
     Record,
     Scope,
-    literal_user,
 )
 from solid_memory.view.writing import Writer
 
 
-class View:
+class View(Searching):
     """A store as one origin sees it: its own records by key, and its users' foreign memories."""
 
     def __init__(
@@ -70,11 +59,11 @@ class View:
         if "/" in LABEL.clean("framework", framework):
             raise InvalidInputError("a framework's name must not hold a slash")
         self.store = store
-        self.origin = origin_name(framework, LABEL.clean("app", app))
-        self._share = share
-        self._shows_expired = shows_expired
         self._mapping: RecordMapping = mapping or get_plugins().find("mappings", framework)
-        self._ledger = store._ledger
+        origin = origin_name(framework, LABEL.clean("app", app))
+        super().__init__(
+            store._ledger, origin, self._mapping, share=share, shows_expired=shows_expired
+        )
         self._lookup = Lookup(self._ledger, self.origin, share=share)
         self._writer = Writer(
             self._ledger,
@@ -85,8 +74,6 @@ class View:
             share=share,
             shows_expired=shows_expired,
         )
-        self._estimator = Estimator(self._ledger)
-        self._pager = Pager(self.origin, self._mapping, self._ledger)
 
     def get(
         self, collection: Collection, key: str, user: str | AnyUser | None = None
@@ -178,6 +165,7 @@ class View:
             names = index.catalog().holding(self.origin, collection)
             if user is not None:
                 names = names & {user_partition(user), FORGOTTEN + user_partition(user)}
+            self._ledger.check_online()
             ids = [
                 memory.id
                 for memory, _ in Selection(index, sorted(names), sight, sight).newest()
@@ -216,104 +204,6 @@ class View:
         with self._ledger.searching() as index:
             return builtins.list(index.collections(self.origin))
 
-    def list(
-        self, scope: Scope, *, limit: int | None = None, offset: int = 0
-    ) -> builtins.list[Record]:
-        """The most recently changed first, in an order that is stable across pages."""
-        with self._ledger.searching() as index:
-            return self._pager.page(
-                _unscored(self._select(index, scope).newest()), scope, limit, offset
-            )
-
-    def recall(
-        self,
-        text: str,
-        scope: Scope,
-        *,
-        limit: int | None = 10,
-        offset: int = 0,
-        keywords_only: bool = False,
-        unmatched: bool = False,
-    ) -> builtins.list[Record]:
-        """Ranked as by `MemoryStore.recall`, or by raw BM25. `unmatched` appends the rest."""
-        select, text = partial(self._select, scope=scope), STRING.clean("query", text)
-
-        def page(selection: Selection, scores: Scores, matched: Mask) -> builtins.list[Record]:
-            rest = _unscored(selection.newest(~matched)) if unmatched else ()
-            ranking = chain(selection.ranked(scores, matched), rest)
-            return self._pager.page(ranking, scope, limit, offset)
-
-        if keywords_only:
-            with self._ledger.searching() as index:
-                bm25 = (selection := select(index)).corpus.match(query_terms(text)).bm25
-                return page(selection, bm25, bm25 > 0)
-        passes = self._pager.test(scope) if scope.where or scope.foreign_where else None
-        with recalled(self._ledger, select, text, passes) as (selection, ranking):
-            return page(selection, ranking.scores, ranking.matched)
-
-    def nearest(
-        self,
-        vector: ArrayLike,
-        model: str,
-        scope: Scope,
-        *,
-        limit: int | None = 10,
-        offset: int = 0,
-        embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
-        text: str | None = None,
-    ) -> builtins.list[Record]:
-        """Ranked by the best cosine between `vector` and a record's vectors of that model.
-
-        `embed` is asked, once, for the vectors of records that have none. Any still without are
-        given an estimate from the query's `text`, or else come last with no score.
-        """
-        query, model = as_matrix(vector), own_model(self.origin, model)
-        if len(query) != 1:
-            raise InvalidInputError("a query must be one vector")
-
-        def supply(memories: builtins.list[Memory]) -> builtins.list[Matrix]:
-            assert embed is not None
-            pager = self._pager
-            records = [pager.record(m, scope) for m in memories if pager.is_readable(m, scope)]
-            found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
-            return [as_matrix(found.get(memory.id, ())) for memory in memories]
-
-        def page(selection: Selection, scores: Scores) -> builtins.list[Record]:
-            lacking = np.isnan(scores)
-            ranking = chain(
-                selection.ranked(scores, ~lacking), _unscored(selection.newest(lacking))
-            )
-            return self._pager.page(ranking, scope, limit, offset)
-
-        select = partial(self._select, scope=scope)
-        fill = partial(embed_all, self._ledger, model, query.size, supply) if embed else None
-        with embedded_selection(self._ledger, select, model, query.size, fill) as selection:
-            scores = selection.cosines(model, query)
-            if text is None or not np.isnan(scores[selection.visible]).any():
-                return page(selection, scores)
-        with self._estimator.completed(select, model, query, text) as (selection, scores):
-            return page(selection, scores)
-
-    def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
-        """The unit vectors by which `nearest` ranked a record. Empty if it has changed since."""
-        with self._ledger.searching(refresh=False) as index:
-            found = index.vectors_of(record.memory, own_model(self.origin, model), dimensions)
-        return as_matrix(()) if found is None else found
-
     def identify_model(self, embed_one: Callable[[str], ArrayLike]) -> str:
         """A name for an embedder that has none, from its vector for a probe text."""
         return self._ledger.models.identify(embed_one)
-
-    def _sight(self, scope: Scope) -> Sight:
-        user = literal_user(scope.user)
-        shared = person(user, self._ledger.owners) if self._share else ()
-        return Sight(self.origin, scope.collection, user if scope.only_user else None, shared)
-
-    def _select(self, index: Index, scope: Scope) -> Selection:
-        sight = self._sight(scope)
-        expired = sight.own if self._shows_expired else None
-        return Selection(index, sight.partitions(index), sight, expired)
-
-
-def _unscored(ranking: Ranking) -> Iterator[tuple[Memory, None]]:
-    return ((memory, None) for memory, _ in ranking)

@@ -86,6 +86,7 @@ class Writer:
         steps: list[_Step] = []
         erasures, lapsed = [], {}
         with self._ledger.searching() as index:
+            self._ledger.check_online()
             for op in operations:
                 found = self._lookup.find(
                     op.collection, op.key, op.user, self._ledger.backend.replica.get

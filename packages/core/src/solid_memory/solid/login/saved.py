@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from solid_memory.errors import AccessError, InvalidInputError, PluginError
+from solid_memory.errors import AccessError, InvalidInputError, PluginError, StorageError
 from solid_memory.private import write_private
 from solid_memory.solid.login.auth import SolidAuth
 from solid_memory.solid.login.dpop import MISSING_EXTRA, Prover
@@ -28,13 +28,19 @@ def login_file() -> Path:
     return platformdirs.user_config_path("solid-memory") / "login.json"
 
 
-def _locked(path: Path) -> AbstractContextManager[object]:
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
     try:
         from filelock import FileLock
     except ImportError:
         raise PluginError(MISSING_EXTRA) from None
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        held = FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600).acquire()
+    except OSError as error:
+        raise StorageError(f"can't lock the login in {path.parent}: {error}") from error
+    with held:
+        yield
 
 
 def _read(path: Path) -> dict[str, Any] | None:

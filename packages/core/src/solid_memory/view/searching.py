@@ -1,0 +1,146 @@
+"""The half of a `View` that lists and ranks."""
+
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solid_memory.errors import InvalidInputError
+from solid_memory.model.data import Memory
+from solid_memory.model.fields import STRING
+from solid_memory.search.column import Mask, Scores
+from solid_memory.search.index import Index
+from solid_memory.search.selection import Selection
+from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.search.words import query_terms
+from solid_memory.store.embedding import own_model
+from solid_memory.store.ledger import Ledger
+from solid_memory.store.recall import embed_all, embedded_selection, recalled
+from solid_memory.view.estimates import Estimator
+from solid_memory.view.mapping import RecordMapping
+from solid_memory.view.paging import Pager, Ranking
+from solid_memory.view.sharing import Sight, person
+from solid_memory.view.values import (
+    Record,
+    Scope,
+    literal_user,
+)
+
+
+class Searching:
+    def __init__(
+        self,
+        ledger: Ledger,
+        origin: str,
+        mapping: RecordMapping,
+        *,
+        share: bool,
+        shows_expired: bool,
+    ) -> None:
+        self.origin = origin
+        self._ledger = ledger
+        self._share = share
+        self._shows_expired = shows_expired
+        self._estimator = Estimator(ledger)
+        self._pager = Pager(origin, mapping, ledger)
+
+    def list(
+        self, scope: Scope, *, limit: int | None = None, offset: int = 0
+    ) -> builtins.list[Record]:
+        """The most recently changed first, in an order that is stable across pages."""
+        with self._ledger.searching() as index:
+            return self._pager.page(
+                _unscored(self._select(index, scope).newest()), scope, limit, offset
+            )
+
+    def recall(
+        self,
+        text: str,
+        scope: Scope,
+        *,
+        limit: int | None = 10,
+        offset: int = 0,
+        keywords_only: bool = False,
+        unmatched: bool = False,
+    ) -> builtins.list[Record]:
+        """Ranked as by `MemoryStore.recall`, or by raw BM25. `unmatched` appends the rest."""
+        select, text = partial(self._select, scope=scope), STRING.clean("query", text)
+
+        def page(selection: Selection, scores: Scores, matched: Mask) -> builtins.list[Record]:
+            rest = _unscored(selection.newest(~matched)) if unmatched else ()
+            ranking = chain(selection.ranked(scores, matched), rest)
+            return self._pager.page(ranking, scope, limit, offset)
+
+        if keywords_only:
+            with self._ledger.searching() as index:
+                bm25 = (selection := select(index)).corpus.match(query_terms(text)).bm25
+                return page(selection, bm25, bm25 > 0)
+        passes = self._pager.test(scope) if scope.where or scope.foreign_where else None
+        with recalled(self._ledger, select, text, passes) as (selection, ranking):
+            return page(selection, ranking.scores, ranking.matched)
+
+    def nearest(
+        self,
+        vector: ArrayLike,
+        model: str,
+        scope: Scope,
+        *,
+        limit: int | None = 10,
+        offset: int = 0,
+        embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
+        text: str | None = None,
+    ) -> builtins.list[Record]:
+        """Ranked by the best cosine between `vector` and a record's vectors of that model.
+
+        `embed` is asked, once, for the vectors of records that have none. Any still without are
+        given an estimate from the query's `text`, or else come last with no score.
+        """
+        query, model = as_matrix(vector), own_model(self.origin, model)
+        if len(query) != 1:
+            raise InvalidInputError("a query must be one vector")
+
+        def supply(memories: builtins.list[Memory]) -> builtins.list[Matrix]:
+            assert embed is not None
+            pager = self._pager
+            records = [pager.record(m, scope) for m in memories if pager.is_readable(m, scope)]
+            found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
+            return [as_matrix(found.get(memory.id, ())) for memory in memories]
+
+        def page(selection: Selection, scores: Scores) -> builtins.list[Record]:
+            lacking = np.isnan(scores)
+            ranking = chain(
+                selection.ranked(scores, ~lacking), _unscored(selection.newest(lacking))
+            )
+            return self._pager.page(ranking, scope, limit, offset)
+
+        select = partial(self._select, scope=scope)
+        fill = partial(embed_all, self._ledger, model, query.size, supply) if embed else None
+        with embedded_selection(self._ledger, select, model, query.size, fill) as selection:
+            scores = selection.cosines(model, query)
+            if text is None or not np.isnan(scores[selection.visible]).any():
+                return page(selection, scores)
+        with self._estimator.completed(select, model, query, text) as (selection, scores):
+            return page(selection, scores)
+
+    def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
+        """The unit vectors by which `nearest` ranked a record. Empty if it has changed since."""
+        with self._ledger.searching(refresh=False) as index:
+            found = index.vectors_of(record.memory, own_model(self.origin, model), dimensions)
+        return as_matrix(()) if found is None else found
+
+    def _sight(self, scope: Scope) -> Sight:
+        user = literal_user(scope.user)
+        shared = person(user, self._ledger.owners) if self._share else ()
+        return Sight(self.origin, scope.collection, user if scope.only_user else None, shared)
+
+    def _select(self, index: Index, scope: Scope) -> Selection:
+        sight = self._sight(scope)
+        expired = sight.own if self._shows_expired else None
+        return Selection(index, sight.partitions(index), sight, expired)
+
+
+def _unscored(ranking: Ranking) -> Iterator[tuple[Memory, None]]:
+    return ((memory, None) for memory, _ in ranking)
