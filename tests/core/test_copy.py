@@ -65,7 +65,7 @@ def test_a_repeat_brings_changes_over_and_revives_nothing(store, target):
     store.update(ids["forgotten there"], text="edited after it was forgotten")
     store.create("Forgotten there.", user="alice")
     view_of(store, "app").delete(C, ids["edited here"], "alice")
-    assert copy_store(store, target) == Copied(2, newer_there=1, withheld=3, erased=1)
+    assert copy_store(store, target) == Copied(2, newer_there=1, withheld=3, erased=1, replaced=2)
     assert [(m.text, m.hidden_from) for m in target.search()] == [
         ("here", ("notes/app",)),
         ("there", ()),
@@ -100,3 +100,31 @@ def test_the_command(home):
     assert "no store at" in cli.error("copy", "typo", "b")
     assert "only you" in cli("--store", "b", "doctor")
     assert "on a pod" in cli.error("--store", "b", "share", "https://friend.invalid/#me")
+
+
+@pytest.mark.parametrize("case", ["forgotten here", "deleted there", "both in use", "reused here"])
+def test_two_memories_under_one_key_are_reported_and_both_left_as_they_are(quick, opened, case):
+    ours, theirs = view_of(quick), view_of(target := opened(":memory:"))
+    if case == "reused here":
+        ours.put(C, "k", {"note": "earlier"})
+        ours.delete(C, "k")
+    theirs.put(C, "k", {"note": "theirs"})
+    if case == "deleted there":
+        theirs.delete(C, "k")
+    made, before = ours.put(C, "k", {"note": "ours"}), state(target)
+    if case == "forgotten here":
+        quick.forget(made.id)
+    assert (copy_store(quick, target), state(target)) == (Copied(clashing=1), before)
+
+
+def test_a_repeat_keeps_the_targets_later_annex(quick, opened):
+    made, target = view_of(quick).put(C, "k", {"note": "tea"}), opened(":memory:")
+    for store, data in ((quick, "old"), (target, "new")):
+        view_of(store).annexes("a").revise([(made, lambda _, data=data: Annex(data))])
+        copy_store(quick, target)
+    assert view_of(target).annexes("a").get(made).data == "new"
+
+
+def test_a_source_that_is_not_there_is_an_error(server, quick):
+    with pytest.raises(LookupError, match="no store at"):
+        copy_store(server.container(), quick)

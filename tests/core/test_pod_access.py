@@ -123,3 +123,24 @@ def test_erasing_reaches_every_identitys_mirror_on_this_machine(server, opened, 
     with opened(url) as anonymous:
         anonymous.delete(made.id)
     assert files_holding(b"zebra", home) == []
+
+
+def test_no_max_age_turns_the_privacy_check_or_the_first_sync_off(server, opened):
+    url = server.container()
+    with pytest.raises(AccessError, match="anyone can read"):
+        opened(url, max_age=float("inf"), allow_public=False).create("x")
+    opened(url).create("one")
+    late = opened(url, max_age=float("inf"), client=Wire().client())
+    late.create("two")
+    assert len(late.all()) == 2
+
+
+def test_a_container_for_all_who_are_logged_in_counts_as_public(server, opened):
+    url = server.container(alice=OWNER)
+    rules = server.http.get(url + ".acl", auth=WebId("admin")).text
+    everyone = (
+        "<#all> a acl:Authorization; acl:agentClass acl:AuthenticatedAgent; acl:mode acl:Read"
+    )
+    server.put(url + ".acl", f"{rules}\n{everyone}; acl:default <{url}>.")
+    with pytest.raises(AccessError, match="logged in can read"):
+        opened(url, auth=WebId("admin"), allow_public=False).create("x")

@@ -1,6 +1,7 @@
 """A real pod, behind a wire that fails."""
 
 import email.utils
+import shutil
 import socket
 import time
 
@@ -280,3 +281,30 @@ def test_offline_reads_are_asked_for_and_marked(server, opened, caplog, monkeypa
             call()
     wire.around = None
     assert (store.all(), store.as_of) == ([made], None)
+
+
+def test_a_repeated_forget_is_announced(server, opened):
+    url, wire = server.container(), Wire()
+    store, other = opened(url, client=wire.client()), opened(url)
+    made = store.update(store.create("w").id, text="x")
+    assert other.search() == [made]
+    wire.around = lambda request, send: (
+        httpx.Response(503) if "/feed/" in request.url.path else send(request)
+    )
+    with pytest.raises(IndeterminateError):
+        store.forget(made.id)
+    wire.around = None
+    store.forget(made.id)
+    assert other.search() == []
+
+
+def test_a_proxys_404_is_no_empty_store_but_the_pods_own_is(server, opened):
+    url, wire = server.container(), Wire()
+    store = opened(url, client=wire.client(), max_age=0)
+    store.create("x")
+    wire.around = lambda request, send: httpx.Response(404)
+    with pytest.raises(StorageError, match="not as a pod"):
+        store.all()
+    wire.around = None
+    shutil.rmtree(server.folder(url))
+    assert store.all() == []

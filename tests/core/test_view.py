@@ -60,7 +60,9 @@ def test_a_call_that_names_one_user_sees_that_users_foreign_memories(store, one,
     his = put(one, "b", "his", user="bob")
     store.create("from the owner", user="alice")
     assert notes(two) == ["from the owner", "hers"]
-    assert [r.value for r in two.recall("hers his", ALICE)] == [{"note": "hers", "for": "alice"}]
+    found = two.recall("hers his", ALICE)
+    assert found[0].value == {"note": "hers", "for": "alice"}
+    assert {record.memory.user for record in found} == {"alice"}
     assert notes(two, Scope(C)) == notes(two, Scope(C, "*")) == []
     assert two.get(C, hers.id, "*") is None
     assert two.get(C, hers.id, "alice").key == two.get(C, hers.id, ANY_USER).key == hers.id

@@ -182,3 +182,20 @@ print(*{each.access for each in ThreadPoolExecutor().map(saved_login().tokens, [
         subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) for _ in range(4)
     ]
     assert len({token for racer in racers for token in racer.communicate()[0].split()}) == 1
+
+
+def test_a_guests_init_changes_nothing_and_a_new_login_wipes_the_old_mirror(
+    alice, bob, url, as_, cli, home
+):
+    owner = as_(alice, url)
+    owner.set_owners(["alice"])
+    owner.share(bob.webid, write=True)
+    log_in(cli, bob)
+    assert "someone else's" in cli.error("init", url, "--owner", "bob")
+    cli("init", url)
+    cli("add", "Hides in Zanzibar")
+    assert "whole pod" in cli.run("init", bob.pod).stderr
+    assert files_holding(b"Zanzibar", home)
+    log_in(cli, alice)
+    assert files_holding(b"Zanzibar", home) == []
+    assert owner.owners() == ("alice",)

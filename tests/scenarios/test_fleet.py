@@ -10,7 +10,7 @@ from langgraph.store.memory import InMemoryStore
 from mem0 import Memory
 
 from examples.minilm import keyless_mem0
-from solid_memory import Fleet, InvalidInputError
+from solid_memory import Fleet, InvalidInputError, copy_store
 from solid_memory_langchain import SolidStore, memory_tools, migrate
 from solid_memory_mem0 import SolidMemory
 from tests.support.doubles import WordEmbedder
@@ -126,3 +126,18 @@ def test_a_fleet_that_could_mix_people_up_is_refused():
         SolidStore(lambda user: user)
     with pytest.raises(InvalidInputError, match="each user"):
         SolidStore({}.get, fallback=":memory:").put(("memories", "alice"), "k", {})
+
+
+def test_an_id_that_two_stores_share_leads_to_neither(tmp_path, opened):
+    made = opened(tmp_path / "alice").create("from a template")
+    copy_store(tmp_path / "alice", tmp_path / "bob")
+    mem0 = keyless_mem0(location=lambda user: tmp_path / user, fallback=":memory:")
+    for user in ("alice", "bob"):
+        opened(tmp_path / user).set_owners([user])
+        assert texts(mem0.get_all(filters={"user_id": user})) == [made.text]
+    with pytest.raises(InvalidInputError, match="several users"):
+        mem0.get(made.id)
+    with pytest.raises(InvalidInputError, match="must name one"):
+        mem0.delete_all(agent_id="a")
+    with pytest.raises(InvalidInputError, match="must name one"):
+        mem0.vector_store.insert([[1.0]], [{"data": "x", "user_id": 42}])

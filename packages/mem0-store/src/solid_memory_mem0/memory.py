@@ -146,6 +146,7 @@ class _Solid:
 
     def _reset(self) -> None:
         # Not mem0's, which drops the history of every app that shares the file.
+        self.vector_store.views.across("in place of a reset, delete_all")
         rows = self.vector_store.list()[0]
         sessions = {tuple(map(row.payload.get, SESSION_FIELDS)) for row in rows}
         self.vector_store.reset()

@@ -101,7 +101,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         try:
             puts = map(self.as_put, ids, payloads, vectors)
             for user, group in self.views.grouped((put.user, put) for put in puts).items():
-                self.views.note(self._collection, user, (put.key for put in group))
+                self.views.note(self._collection, user, (put.key for put in group), new=True)
                 stored = self.views.of(user).write(group)
                 self.withheld.extend(p.key for p, m in zip(group, stored, strict=True) if not m)
         except SolidMemoryError as error:
@@ -113,6 +113,9 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     ) -> None:
         """Of a payload that came from `get`, only the changes are made, on the latest version."""
         view = self.holder(vector_id)
+        target = self.views.of(payload.get("user_id")) if payload else view
+        if target.store.location != view.store.location:
+            raise InvalidInputError("an update can't move a memory to another user's store")
         if payload is not None and not isinstance(payload, _Fetched):
             view.write([self.as_put(vector_id, payload, vector)._replace(existing_only=True)])
             return
@@ -143,7 +146,8 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
 
     def delete_matching(self, filters: Filter) -> builtins.list[str]:
         """Delete all that a listing shows, at once, and give their ids."""
-        view = view_for(self.views, filters)
+        user = named_user(filters)
+        view = self.views.of(user) if user else self.views.across("delete_all")
         keys = [record.key for record in view.list(self.scope(filters))]
         view.write(Delete(self._collection, key, ANY_USER) for key in keys)
         self.views.note(self._collection, None, keys)

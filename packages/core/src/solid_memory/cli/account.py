@@ -36,6 +36,7 @@ def login(
 
     PROVIDER is your WebID, or your login provider's address.
     """
+    from solid_memory.backends.pod.cache import wipe_mirrors
     from solid_memory.solid.login import saved
     from solid_memory.solid.login.browser import browser_login
     from solid_memory.solid.login.dpop import Prover
@@ -70,7 +71,10 @@ def login(
         tokens = issuer.tokens(client, prover, grant_type="client_credentials", scope="webid")
     kept = old.origins if old and old.webid == tokens.webid else ()
     made = saved.save_login(issuer, client, prover, tokens, (*origins, *kept))
-    click.echo(printable(f"Logged in as {made.webid}. Next: solid-memory init"))
+    if old and old.webid != made.webid:
+        wipe_mirrors(old.webid)
+        click.echo(printable(f"Logged {old.webid} out."))
+    click.echo(printable(f"Logged in as {made.webid}. Next: solid-memory init --pod"))
     if os.environ.get("SOLID_MEMORY_CLIENT_ID"):
         click.echo(_OVERRIDDEN, err=True)
 

@@ -28,6 +28,8 @@ def share(webid: str, write: bool, write_only: bool) -> None:
         raise click.UsageError("give either --write or --write-only")
     store = open_store()
     store.share(webid, read=not write_only, write=write or write_only)
+    if "#" not in webid:
+        click.echo("Note: most WebIDs end in #me. Without it, this names someone else.", err=True)
     what = "read, change and erase" if write else "overwrite and erase" if write_only else "read"
     click.echo(
         printable(
@@ -41,7 +43,7 @@ def share(webid: str, write: bool, write_only: bool) -> None:
 @click.argument("webid")
 def unshare(webid: str) -> None:
     """End another WebID's access to the whole store."""
-    from solid_memory.backends.pod.guests import open_to
+    from solid_memory.solid.access.modes import open_to
     from solid_memory.solid.profile import checked_webid
 
     store = open_store()
@@ -62,6 +64,8 @@ def copy(source: str, target: str) -> None:
 
     done = copy_store(open_store(source), open_store(target, create=True))
     others = {
+        "of those replaced an older version": done.replaced,
+        "were NOT copied, as another memory has or had their key there": done.clashing,
         "were there already": done.unchanged,
         "are newer there, and were left": done.newer_there,
         "are forgotten or erased there, and stay so": done.withheld,
@@ -70,6 +74,8 @@ def copy(source: str, target: str) -> None:
     }
     notes = "".join(f" {count:,} {what}." for what, count in others.items() if count)
     click.echo(f"Copied {done.copied:,} {'memory' if done.copied == 1 else 'memories'}.{notes}")
+    if done.clashing:
+        raise SystemExit(1)
 
 
 @click.command()

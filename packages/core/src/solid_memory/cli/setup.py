@@ -13,7 +13,7 @@ import click
 from solid_memory.cli import options
 from solid_memory.cli.output import print_json, print_table, printable
 from solid_memory.cli.session import open_store
-from solid_memory.errors import AccessError, InvalidInputError, SolidMemoryError
+from solid_memory.errors import AccessError, DeniedError, InvalidInputError, SolidMemoryError
 from solid_memory.plugins.registry import get_plugins
 
 if TYPE_CHECKING:
@@ -47,16 +47,25 @@ def init(location: str | None, owners: tuple[str, ...], pod: bool) -> None:
     if pod or not (named or chosen_location()):
         location = _store_in_pod(required=pod)
     store = open_store(location, create=True)
-    labels = list(owners or store.owners())
-    if not owners and sys.stdin.isatty():
+    saved, is_guest = store.owners(), _is_guest(store)
+    labels = list(owners or saved)
+    if is_guest and labels != list(saved):
+        raise AccessError("this store is someone else's, so --owner would change their labels")
+    if not owners and not is_guest and sys.stdin.isatty():
         answer = click.prompt(
             "By which user labels do your agents know you? (comma-separated, or none)",
             default=", ".join(labels),
             show_default=bool(labels),
         )
         labels = [label.strip() for label in answer.split(",") if label.strip()]
-    store.set_owners(labels)
-    _register(store)
+    if not is_guest:
+        store.set_owners(labels)
+        _register(store)
+    if dropped := [label for label in saved if label not in labels]:
+        click.echo(
+            printable(f"Note: {' and '.join(dropped)} no longer means you, on any machine."),
+            err=True,
+        )
     click.echo(f"The store is at {printable(store.location)}.")
     if location is not None:
         set_default_location(location)
@@ -86,6 +95,17 @@ def _store_in_pod(*, required: bool) -> str | None:
         return found[0] if found else me.storage() + "memories/"
 
 
+def _is_guest(store: MemoryStore) -> bool:
+    from solid_memory.solid.login.saved import default_auth
+
+    if store.location.startswith("http") and default_auth(store.container):
+        try:
+            store.access()
+        except AccessError as error:
+            return isinstance(error, DeniedError)
+    return False
+
+
 def _register(store: MemoryStore) -> None:
     """Only a store in the user's own pod, and not one that is shared with them."""
     from solid_memory.solid.discovery import Person
@@ -94,7 +114,10 @@ def _register(store: MemoryStore) -> None:
     if store.location.startswith("http") and (login := default_auth(store.container)):
         try:
             with Person(str(login.webid), login) as me:
-                if store.container.startswith(me.storage()):
+                if (others := me.stores()) and store.container not in others:
+                    note = f"Note: your other machines will go on finding {others[0]}"
+                    click.echo(printable(note), err=True)
+                elif store.container.startswith(me.storage()):
                     me.register(store.container)
         except SolidMemoryError as error:
             click.echo(printable(f"Note: it is not in your type index: {error}"), err=True)
@@ -111,6 +134,7 @@ def _note_other_stores(before: str, store: MemoryStore) -> None:
     elif Path(before, FILE_NAME).is_file():
         command = shlex.join(["solid-memory", "copy", before, store.location])
         click.echo(printable(f"To bring your earlier memories along: {command}"))
+        click.echo("Then delete that folder, which erasing in the new store will not reach.")
 
 
 @click.command()

@@ -131,6 +131,10 @@ class Http:
                 why = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
                 failure, cause = error, f"can't reach {url} ({why})"
                 repeated |= method not in _READS and not isinstance(error, _NEVER_SENT)
+            except (AccessError, UnreachableError) as error:  # From the login.
+                if repeated:
+                    raise _unsure(str(error)) from error
+                raise
             pause = next(pauses, None)
             if pause is None or time.monotonic() + asked > deadline:
                 cause += f", and asks for a wait of {asked:.0f} s" if asked > 1 else ""

@@ -99,8 +99,7 @@ def erase_memories(backend: Backend, names: list[str]) -> None:
         backend.refresh(full=True)
 
 
-def _erasure_of(memory_id: str, etag: str | None) -> Change:
-    """Remove a memory and what is attached, and leave a marker with only the id and the time."""
+def new_marker(memory_id: str) -> Resource:
     subject, when = NamedNode(_MARKER + "#it"), FIELDS["invalidated_at"]
     body = write_relative(
         [
@@ -109,7 +108,12 @@ def _erasure_of(memory_id: str, etag: str | None) -> Change:
         ],
         _MARKER,
     )
-    marker = Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+    return Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+
+
+def _erasure_of(memory_id: str, etag: str | None) -> Change:
+    """Remove a memory and what is attached, and leave a marker with only the id and the time."""
+    marker = new_marker(memory_id)
     if etag is None:
         return _marking(marker)
     sweep = attached_prefixes(memory_id)

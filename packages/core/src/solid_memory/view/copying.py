@@ -14,7 +14,7 @@ from solid_memory.backends.layout import (
 )
 from solid_memory.backends.protocol import ABSENT, Change
 from solid_memory.backends.resource import SKIPPED, Resource, make_resource
-from solid_memory.errors import InvalidInputError
+from solid_memory.errors import InvalidInputError, NotFoundError, StorageError
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
@@ -23,12 +23,13 @@ from solid_memory.model.times import EPOCH
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.derived import follow
 from solid_memory.store.edits import Stored
-from solid_memory.store.erasure import erase_with, erased_at
+from solid_memory.store.erasure import erase_with, erased_at, new_marker
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, is_same_place
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import OWNERS
+from solid_memory.view.lookup import Lookup
 from solid_memory.view.sharing import person, was_forgotten
 
 _BATCH = 128
@@ -48,6 +49,10 @@ class Copied:
     """No memory, or not readable."""
     erased: int = 0
     """Memories of the target that had been erased in the source."""
+    replaced: int = 0
+    """Those of `copied` that took the place of an older version."""
+    clashing: int = 0
+    """Not copied, as an app has used the same key for another memory in the target."""
 
 
 def copy_store(
@@ -61,7 +66,7 @@ def copy_store(
         )
         if one is other or is_same_place(one.location, other.location):
             raise InvalidInputError("the source and the target are the same store")
-        one.sync()
+        _read_in(one)
         other.sync()
         copied = _Copier(one._ledger, other._ledger).run(progress)
         if one.owners() and not other.owners():
@@ -69,11 +74,25 @@ def copy_store(
         return copied
 
 
+def _read_in(source: MemoryStore) -> None:
+    try:
+        source.sync()
+    except StorageError:
+        source.list()  # Raises again, unless the store may answer offline.
+        if source.as_of is None:
+            raise
+        return
+    pod = getattr(source._ledger.backend, "container", None)
+    if pod is not None and not source.list() and pod.request("HEAD", "").missing:
+        raise NotFoundError(f"there is no store at {source.location}")
+
+
 class _Copier:
     def __init__(self, source: Ledger, target: Ledger) -> None:
         self._source, self._target = source, target
         self._here, self._there = source.backend.replica, target.backend.replica
         self._counts = Copied()
+        self._written: set[str] = set()
 
     def run(self, progress: Progress) -> Copied:
         # Erasures go first, so that a copy which is cut short has revived nothing.
@@ -101,7 +120,8 @@ class _Copier:
             # Two stores can each have used one key, and then this is another memory.
             if held and held.memory.key and (held.memory.created or EPOCH) > erased_at(marker):
                 continue
-            markers.append(marker)
+            # A mirror that is offline knows of a marker only that it exists.
+            markers.append(marker if marker.body else new_marker(memory_id))
             self._counts.erased += held is not None
         erase_with(self._target.backend, markers)
 
@@ -115,6 +135,8 @@ class _Copier:
                     names.append(change.name)
                     continue
                 self._counts.copied += 1
+                self._counts.replaced += old is not None
+                self._written.add(change.name)
                 if old and (new := self._stored(self._target, change.name)):
                     follow(self._target, old, new.memory)
             return None if names else True
@@ -130,6 +152,8 @@ class _Copier:
         )
         if ours is None or (theirs is None and self._there.has(name)):
             counts.skipped += 1
+        elif self._clashes(ours.memory, theirs):
+            counts.clashing += 1
         elif theirs is None:
             if not self._there.has(ERASED + name) and not self._is_barred(ours.memory):
                 return self._change(ours, self._source, {}, None), None
@@ -144,6 +168,22 @@ class _Copier:
         else:
             return self._merged(ours, theirs)
         return None
+
+    def _clashes(self, memory: Memory, theirs: Stored | None) -> bool:
+        """A keyed id comes from its key, so two stores can give it to different memories."""
+        if memory.origin is None or memory.key is None:
+            return False
+        if theirs is not None:
+            return theirs.memory.created != memory.created
+        if self._there.has(ERASED + memory.id):
+            marker = self._target.backend.read(ERASED + memory.id)
+            return marker is not None and (memory.created or EPOCH) > erased_at(marker)
+        lookup = Lookup(self._target, memory.origin, share=False)
+        holder = lookup.find(memory.collection, memory.key, None, self._there.get).live
+        if holder is None or memory.is_forgotten:
+            return False
+        earlier = self._stored(self._source, holder.memory.id)
+        return earlier is None or earlier.memory.created != holder.memory.created
 
     def _merged(self, ours: Stored, theirs: Stored) -> tuple[Change, Memory] | None:
         """The later version, with the tombstone and the hidings of both."""
@@ -220,7 +260,8 @@ class _Copier:
                     yield Change(name, ours, ABSENT)
                 continue
             one, other = (self._stored(each, memory_id) for each in (self._source, self._target))
-            if one and other and one.memory.updated == other.memory.updated:
+            is_due = theirs is None or memory_id in self._written
+            if is_due and one and other and one.memory.updated == other.memory.updated:
                 yield Change(name, ours, theirs or ABSENT, ERASED + memory_id)
 
     @staticmethod

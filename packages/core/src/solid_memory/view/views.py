@@ -28,7 +28,7 @@ class _Entries:
         return Draft("", value, rendered=True, private=True)
 
     def to_value(self, memory: Memory, native: Any) -> Value:
-        return {"user": str(native["user"])}
+        return {"user": native["user"]}
 
     def show_foreign(self, memory: Memory, user: str) -> Value:
         return {}
@@ -59,14 +59,18 @@ class Views:
 
     def of(self, user: object) -> View:
         """Hold on to it while you use it, which keeps its store open."""
-        if self._fleet is None or (label := literal_user(user)) is None:
+        if self._fleet is None or user is None:
             return self.main
+        if (label := literal_user(user)) is None:
+            raise InvalidInputError("each user has a store of their own, so a call must name one")
         return self._seated(self._fleet.seat(label))
 
     def across(self, call: str) -> View:
         """For a call that is about several users."""
         if self._fleet is not None:
-            raise InvalidInputError(f"each user has a store of their own, so {call} must name one")
+            raise InvalidInputError(
+                f"each user has a store of their own, so {call} must name one user"
+            )
         return self.main
 
     def open(self) -> list[View]:
@@ -75,20 +79,32 @@ class Views:
     def holder(self, collection: Collection, key: str) -> View:
         """For a call that names a key and no user. Keys must have been given to `note`."""
         entry = self._fleet and self._directory.get(collection, key)
+        if entry and entry.value["user"] is None:
+            raise InvalidInputError(f"several users' stores have a memory with the id {key}")
         return self.of(entry.value["user"]) if entry else self.main
 
-    def note(self, collection: Collection, user: object, keys: Iterable[str]) -> None:
+    def note(
+        self, collection: Collection, user: object, keys: Iterable[str], *, new: bool = False
+    ) -> None:
         """Tell all workers whose store holds some keys or, with no user, that none does."""
         if self._fleet is None:
             return
         label = literal_user(user)
-        keys = [key for key in keys if not label or self._noted.get((collection, key)) != label]
+        keys = [
+            key for key in keys if new or not label or self._noted.get((collection, key)) != label
+        ]
         known = self._directory.known(collection, keys) if keys else {}
         if label is None:
-            self._directory.write(Delete(collection, key) for key in known)
+            self._directory.write(
+                Delete(collection, key) for key in known if known[key].value["user"]
+            )
         else:
-            new = [key for key in keys if key not in known or known[key].value["user"] != label]
-            self._directory.write(Put(collection, key, {"user": label}) for key in new)
+            # Copies of one store share their ids, and such an id must lead to neither.
+            self._directory.write(
+                Put(collection, key, {"user": None if key in known else label})
+                for key in keys
+                if key not in known or known[key].value["user"] not in (label, None)
+            )
         if len(self._noted) > _NOTED:
             self._noted.clear()
         self._noted.update(((collection, key), label) for key in keys)
@@ -120,11 +136,11 @@ class Views:
     def close(self) -> None:
         self.stores.close()
 
-    def grouped(self, items: Iterable[tuple[object, T]]) -> dict[str | None, list[T]]:
+    def grouped(self, items: Iterable[tuple[object, T]]) -> dict[object, list[T]]:
         """By the user to hand to `of`. One store takes them all at once."""
-        groups: dict[str | None, list[T]] = {}
+        groups: dict[object, list[T]] = {}
         for user, item in items:
-            groups.setdefault(literal_user(user) if self._fleet else None, []).append(item)
+            groups.setdefault(user if self._fleet else None, []).append(item)
         return groups
 
     def _seated(self, seat: Seat) -> View:

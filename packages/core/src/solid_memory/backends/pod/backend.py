@@ -13,11 +13,17 @@ from solid_memory.backends.pod.feed import Feed
 from solid_memory.backends.pod.follower import Follower, age
 from solid_memory.backends.pod.mirror import Mirror
 from solid_memory.backends.pod.parallel import in_parallel
-from solid_memory.backends.pod.privacy import is_public, make_container
+from solid_memory.backends.pod.privacy import is_public, make_container, public_error
 from solid_memory.backends.protocol import BackendOptions, Change
 from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource
-from solid_memory.errors import AccessError, DeniedError, IndeterminateError, StorageError
+from solid_memory.errors import (
+    AccessError,
+    DeniedError,
+    IndeterminateError,
+    SolidMemoryError,
+    StorageError,
+)
 from solid_memory.model.ids import is_uuid
 from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.solid.http import Container, UnreachableError
@@ -25,6 +31,7 @@ from solid_memory.solid.login.saved import default_auth
 from solid_memory.solid.scope import container_url
 
 _BATCH = 256
+_PRIVACY_SECONDS = 30
 _OFFLINE_SECONDS = 15
 _log = logging.getLogger(PROJECT)
 
@@ -62,6 +69,7 @@ class PodBackend:
         if not self._is_offline():
             with self._or_offline():
                 try:
+                    self._follower.flush()
                     return self._read(name)
                 except DeniedError:
                     if self.replica.progress().checked:
@@ -93,6 +101,8 @@ class PodBackend:
         ]
 
     def close(self) -> None:
+        with suppress(SolidMemoryError):
+            self._follower.flush()
         self.container.close()
         self._follower.join()
         self.replica.close()
@@ -103,8 +113,8 @@ class PodBackend:
 
     @contextmanager
     def _or_offline(self, *, allowed: bool = True) -> Iterator[None]:
+        was_offline = self.as_of is not None
         try:
-            self.as_of, was_offline = None, self.as_of is not None
             yield
         except UnreachableError:
             checked = self.replica.progress().checked
@@ -114,18 +124,19 @@ class PodBackend:
             if not was_offline:
                 when = self.as_of.astimezone().isoformat(" ", "minutes")
                 _log.warning("The pod can't be reached, so this is its mirror as of %s", when)
+        else:
+            self.as_of = None
 
     def prepare(self) -> None:
         """Make the container if need be, and see that it is safe to write in."""
         allow_public = self._options.allow_public
-        if age(self._private_at) < self._options.max_age or (allow_public and self._private_at):
+        if age(self._private_at) < min(self._options.max_age, _PRIVACY_SECONDS) or (
+            allow_public and self._private_at
+        ):
             return
         make_container(self.container, self.documents, allow_public=allow_public)
         if not allow_public and is_public(self.container, self.documents):
-            raise AccessError(
-                f"anyone can read {self.base}, so nothing was written. Make it private, or "
-                "pass allow_public=True (--allow-public) if that is what you want"
-            )
+            raise public_error(self.base)
         self._private_at = time.time()
 
     def _commit(self, changes: Sequence[Change]) -> list[bool]:
@@ -159,8 +170,11 @@ class PodBackend:
         else:
             done = documents.put(change.resource, change.expect)
         if not done:
+            # Two copies of one store attach the same sidecar, and the winner's must stay.
+            winner = documents.get(change.name) if change.attach else None
             for resource in change.attach:
-                documents.delete(resource.name)
+                if winner is None or resource.name.encode() not in winner.body:
+                    documents.delete(resource.name)
             return False
         written.update({resource.name: resource for resource in change.attach})
         written[change.name] = change.resource

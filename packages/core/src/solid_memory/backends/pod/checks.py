@@ -7,9 +7,10 @@ from typing import NamedTuple
 from solid_memory.backends.layout import FEED
 from solid_memory.backends.pod.backend import PodBackend
 from solid_memory.backends.pod.documents import PROBE, has_milliseconds
-from solid_memory.backends.pod.guests import describe, open_to, rules_of
+from solid_memory.backends.pod.guests import describe, rules_of
 from solid_memory.backends.pod.privacy import is_public
 from solid_memory.errors import AccessError, DeniedError
+from solid_memory.solid.access.modes import open_to
 from solid_memory.solid.http import Container
 from solid_memory.solid.listing import list_members
 

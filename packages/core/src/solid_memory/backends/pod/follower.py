@@ -16,7 +16,7 @@ _TRIM_WHILE_WAITING = 64
 def age(moment: float) -> float:
     """By the wall clock, which runs on while a laptop sleeps. One that went back proves nothing."""
     seconds = time.time() - moment
-    return seconds if seconds >= 0 else float("inf")
+    return seconds if moment and seconds >= 0 else float("inf")
 
 
 class Follower:
@@ -51,6 +51,11 @@ class Follower:
         with self._lock:
             self._unannounced.update(names)
             self._announce()
+
+    def flush(self) -> None:
+        """A repeated write may find nothing left to do but this."""
+        if self._unannounced:
+            self.announce(())
 
     def lose_track(self, names: Iterable[str]) -> None:
         """Any of these may have changed, and the mirror does not know how."""
@@ -120,7 +125,9 @@ class Follower:
                 now = now._replace(compared=began, checked=began)
                 if listing is not None:
                     # A feed that has become shorter belongs to a store that was made anew.
-                    position = listing.end if listing.end < at.position else now.position
+                    position = (
+                        listing.end if listing.end < at.position else max(listing.end, now.position)
+                    )
                     now = now._replace(listed=began, position=position)
                 self._save(now)
         self._feed.trim(listing.old if listing else ())

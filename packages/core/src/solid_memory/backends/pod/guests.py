@@ -3,7 +3,7 @@
 from solid_memory.backends.pod.backend import PodBackend
 from solid_memory.backends.pod.privacy import make_container
 from solid_memory.errors import DeniedError, InvalidInputError
-from solid_memory.solid.access.modes import LOGGED_IN, PUBLIC, Grants
+from solid_memory.solid.access.modes import Grants
 from solid_memory.solid.access.rules import Rules
 from solid_memory.solid.profile import checked_webid
 
@@ -33,8 +33,3 @@ def grant(backend: object, webid: str, *, read: bool, write: bool) -> Grants:
 def describe(modes: set[str]) -> str:
     words = {"Read": "read", "Write": "write", "Control": "control"}
     return ", ".join(word for mode, word in words.items() if mode in modes) or "add"
-
-
-def open_to(grants: Grants) -> list[str]:
-    """The classes of people that may read."""
-    return [who for who in (PUBLIC, LOGGED_IN) if "Read" in grants.get(who, ())]

@@ -20,7 +20,7 @@ from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource, decode, unreadable
 from solid_memory.errors import AccessError, DeniedError, RedirectError
 from solid_memory.model.ids import is_uuid
-from solid_memory.solid.http import Container, FailedError, RefusedError
+from solid_memory.solid.http import Container, FailedError, RefusedError, UnreachableError
 from solid_memory.solid.listing import list_members
 
 _BATCH = 256
@@ -55,6 +55,8 @@ class Mirror:
             for folder in folders
             for name, member in list_members(self._container, folder).items()
         }
+        if not members and any(map(is_member, known)):
+            self._check_is_a_pod()
         orphans = {
             name for name in members if name.startswith(ATTACHED) and memory_of(name) not in members
         }
@@ -121,6 +123,12 @@ class Mirror:
         # What an interrupted erasure, or a late write, left on the pod.
         with suppress(AccessError):
             in_parallel(self._documents.delete, leftovers)
+
+    def _check_is_a_pod(self) -> None:
+        """A proxy whose pod is down may answer 404, which must not pass for an emptied store."""
+        reply = self._container.request("HEAD", "")
+        if reply.missing and not {"link", "wac-allow", "accept-put"} & reply.headers.keys():
+            raise UnreachableError(f"{self._container.url} answered 404, and not as a pod does")
 
     def _with_sidecars(self, given: Mapping[str, Resource | None]) -> dict[str, Resource | None]:
         """A memory can be newer than the feed entry that named it, and needs its vectors too."""

@@ -9,7 +9,8 @@ from solid_memory.backends.pod.documents import PROBE, Documents
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource
 from solid_memory.errors import AccessError, DeniedError
-from solid_memory.solid.access.rules import Rules
+from solid_memory.solid.access.modes import open_to
+from solid_memory.solid.access.rules import Rules, is_storage
 from solid_memory.solid.http import Container
 from solid_memory.solid.listing import list_members
 
@@ -25,14 +26,20 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
     try:
         if not container.request("HEAD", PROBE.name).missing:
             return
-        is_new = container.request("HEAD", "").missing
+        is_new = (reply := container.request("HEAD", "")).missing
     except DeniedError:
         return  # A write-only agent is a guest in a container that exists.
+    if is_storage(reply):
+        raise AccessError(
+            f"{container.url} is a whole pod; use a container in it, such as memories/"
+        )
     owner = container.webid
     if is_new and owner:
         documents.put(_UNPROTECTED)
     elif owner is None or not _is_unprotected(container, documents):
         if not is_new:
+            if not allow_public:
+                _refuse_if_open(container)
             with suppress(DeniedError):
                 documents.put(PROBE, ABSENT)  # Spares the next writer these questions.
         return
@@ -46,6 +53,23 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
         ) from error
     documents.put(PROBE, ABSENT)
     documents.delete(_UNPROTECTED.name)
+
+
+def _refuse_if_open(container: Container) -> None:
+    """Anyone can get a WebID, so a container for all who are logged in is public too."""
+    try:
+        readers = open_to(Rules(container, container.url).grants())
+    except AccessError:
+        return
+    if readers:
+        raise public_error(container.url, readers[0])
+
+
+def public_error(url: str, who: str = "anyone") -> AccessError:
+    return AccessError(
+        f"{who} can read {url}, so nothing was written. Make it private, or "
+        "pass allow_public=True (--allow-public) if that is what you want"
+    )
 
 
 def _is_unprotected(container: Container, documents: Documents) -> bool:

@@ -27,3 +27,8 @@ def mode_names(iris: list[str]) -> set[str]:
 def name_for(url: str, role: str, webid: str) -> str:
     """The IRI, in the rules at `url`, of our rule about one person."""
     return f"{url}#{role}-{hashlib.sha256(webid.encode()).hexdigest()[:16]}"
+
+
+def open_to(grants: Grants) -> list[str]:
+    """The classes of people that may read."""
+    return [who for who in (PUBLIC, LOGGED_IN) if "Read" in grants.get(who, ())]

@@ -137,7 +137,8 @@ class Provider:
         if reply.status >= 300:
             # Only the code, as a description could quote what we sent.
             code = str(_json(reply).get("error", reply.status))[:40]
-            raise AccessError(f"{self.url} refused the login ({code}); run solid-memory login")
+            advice = "check the id and the secret" if code == "invalid_client" else "log in again"
+            raise AccessError(f"{self.url} refused the login ({code}); {advice}")
         return _json(reply)
 
 
