@@ -120,15 +120,20 @@ def time_mem0(work, store):
     return measure(work, name, write, lambda n: store.get(work.ids[n]).payload, search, others)
 
 
-def time_core(work, folder):
+def time_core(work, folder, with_model):
     def question(n):
         return " ".join(work.texts[work.spare(2, n)].split()[1:7])
 
-    with MemoryStore(folder) as store:
-        store.index(progress=False)
+    times, commands = {}, {"--help": [], "search": ["n77 "], "recall --no-model": [question(0)]}
+    if with_model:
+        commands["recall"] = [question(0)]
+        with MemoryStore(folder) as store:
+            times["index, each"] = timed(lambda n: store.index(progress=False), 1) / work.size
+            times["recall"] = timed(lambda n: store.recall(question(n), user="alice"))
+    with MemoryStore(folder, embedder=None) as store:
         ids = [memory.id for memory in store.search(user="alice")]
-        times = {
-            "recall": timed(lambda n: store.recall(question(n), user="alice")),
+        times |= {
+            "recall by keywords": timed(lambda n: store.recall(question(n), user="alice")),
             "search": timed(lambda n: store.search(text=f"n{n} ", user="alice")),
             "create": timed(lambda n: store.create(work.texts[n], user="alice")),
             "update": timed(lambda n: store.update(ids[n], keywords=["k"])),
@@ -136,19 +141,19 @@ def time_core(work, folder):
             "delete": timed(lambda n: store.delete(ids[n])),
             "close after deleting": timed(lambda n: store.close(), 1),
         }
-    for arguments in (["--help"], ["search", "n77 "], ["recall", question(0)]):
-        command = [sys.executable, "-m", "solid_memory", "--store", folder, *arguments]
-        times[f"solid-memory {arguments[0]}"] = timed(
+    for name, more in commands.items():
+        command = [sys.executable, "-m", "solid_memory", "--store", folder, *name.split(), *more]
+        times[f"solid-memory {name}"] = timed(
             lambda n, command=command: subprocess.run(command, capture_output=True, check=True), 5
         )
     return times
 
 
 def report(title, ours, theirs):
-    print(f"\n{title:<24}{'ours, ms':>10}" + (f"{'peer, ms':>10}{'ratio':>8}" if theirs else ""))
+    print(f"\n{title:<32}{'ours, ms':>10}" + (f"{'peer, ms':>10}{'ratio':>8}" if theirs else ""))
     for operation, ms in ours.items():
         peer = f"{theirs[operation]:>10.3f}{theirs[operation] / ms:>8.1f}" if theirs else ""
-        print(f"{operation:<24}{ms:>10.3f}{peer}")
+        print(f"{operation:<32}{ms:>10.3f}{peer}")
 
 
 def main():
@@ -156,6 +161,7 @@ def main():
     parser.add_argument("--size", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--no-model", action="store_true", help="embedding takes minutes")
     arguments = parser.parse_args()
     logging.getLogger("mem0").setLevel(logging.ERROR)
     work, peers = Workload(arguments.size, arguments.seed), not arguments.no_peers
@@ -177,7 +183,11 @@ def main():
         rows = SolidVectorStore(location=folder / "mem0")
         with rows.store:
             report("mem0", time_mem0(work, rows), theirs)
-        report("Core and command line", time_core(work, folder / "langgraph"), None)
+        report(
+            "Core and command line",
+            time_core(work, folder / "langgraph", not arguments.no_model),
+            None,
+        )
 
 
 if __name__ == "__main__":

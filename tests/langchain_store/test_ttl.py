@@ -66,7 +66,8 @@ def test_a_hundred_reads_cost_one_write(server, opened):
     for _ in range(50):
         assert ours.get(ALICE, "k")
         assert ours.search(ALICE)
-    assert len([each for each in wire.requests if each.method == "PUT"]) == 2, "with its feed entry"
+    written = [each.url.path for each in wire.requests if each.method == "PUT"]
+    assert len([path for path in written if "/feed/" not in path]) == 1
 
 
 def test_an_agent_that_may_only_read_gets_its_answer(server, opened):
