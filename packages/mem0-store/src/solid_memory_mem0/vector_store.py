@@ -121,7 +121,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             return
         old, new = ({}, {}) if payload is None else (payload.original, payload)
         changes = {name: value for name, value in new.items() if (name, value) not in old.items()}
-        while record := self.record(vector_id):
+        while record := view.get(self._collection, str(vector_id), ANY_USER):
             kept = {k: v for k, v in record.value.items() if k in new or k not in old}
             fits = payload is None or (kept | changes).get("data") == payload.get("data")
             put = self.as_put(vector_id, kept | changes, vector if fits else None)

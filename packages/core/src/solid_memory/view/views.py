@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 
 from solid_memory.errors import InvalidInputError
+from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.memory_store import MemoryStore
@@ -51,7 +52,11 @@ class Views:
         main = stores.fallback.store if isinstance(stores, Fleet) else stores
         self.main = self._make(store=main)
         """Of the one store, or of a fleet's fallback."""
-        self._directory = View(main, f"{framework}-directory", app, share=False, mapping=_Entries())
+        self._directory_origin = (f"{framework}-directory", app)
+
+    @lazy
+    def _directory(self) -> View:
+        return View(self.main.store, *self._directory_origin, share=False, mapping=_Entries())
 
     @property
     def is_fleet(self) -> bool:
