@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from solid_memory.files.memory import FileCommit, FileMemory
     from solid_memory.files.service.client import FileClient
     from solid_memory.files.wire import FileLimits, Intent, Owner, Receipt, Revision, Snapshot
+    from solid_memory.forks import freed_lock
     from solid_memory.formats.exporting import Exported, export_memories
     from solid_memory.formats.imported import Imported
     from solid_memory.formats.importing import import_memories
@@ -70,7 +71,7 @@ if TYPE_CHECKING:
     from solid_memory.store.asynchronous import AsyncMemoryStore
     from solid_memory.store.browsing import Page
     from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.store.owner import OWNER
+    from solid_memory.store.owner import OWNER, stored_user
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.store.timeline import Period
@@ -142,7 +143,7 @@ else:
             "files.diff": ["file_diff"],
             "files.folder.synced": ["Synced", "SyncedFolder"],
             "files.service.client": ["FileClient"],
-            "store.owner": ["OWNER"],
+            "store.owner": ["stored_user", "OWNER"],
             "store.browsing": ["Page"],
             "store.timeline": ["Period"],
             "formats.importing": ["import_memories"],
@@ -160,6 +161,7 @@ else:
             ],
             "formats.jsonstream": ["first_key", "json_records"],
             "formats.plain": ["time_of"],
+            "forks": ["freed_lock"],
             "view.view": ["View"],
         },
     )
@@ -249,6 +251,7 @@ __all__ = [
     "file_diff",
     "find_store",
     "first_key",
+    "freed_lock",
     "get_plugins",
     "hookimpl",
     "import_memories",
@@ -266,6 +269,7 @@ __all__ = [
     "search_memories",
     "serialize_memory",
     "serve_app",
+    "stored_user",
     "time_of",
     "validate_store",
 ]

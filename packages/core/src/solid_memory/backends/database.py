@@ -77,6 +77,14 @@ class Database:
                 if self._connection is not None and self._connection.in_transaction:
                     self._connection.rollback()
 
+    def spill(self) -> None:
+        """From RAM to a file with no name, which the system removes however the process ends."""
+        with self._lock:
+            unnamed = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            (self._connection or self._connect()).backup(unnamed)
+            self._disconnect()
+            self._connection = unnamed
+
     def scrub(self) -> None:
         """Leave no byte of what was deleted. `secure_delete` alone misses some."""
         if self._path is None:

@@ -81,6 +81,9 @@ class Replica:
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
 
+    def spill(self) -> None:
+        self._database.spill()
+
     def get(self, name: str) -> Resource | None:
         rows = self._query(
             f"SELECT {_RESOURCE} FROM resources WHERE name = ? AND etag IS NOT NULL", (name,)
@@ -139,13 +142,8 @@ class Replica:
         """That no memory, and no marker of one, has ever had this stem or this name."""
         return not self._query(_HEARD_OF, (stem, ERASED + stem, name, ERASED + name))
 
-    def members(self) -> list[str]:
-        """The names of the documents directly in the container."""
-        rows = self._query("SELECT name FROM resources WHERE partition IS NOT NULL ORDER BY name")
-        return [name for (name,) in rows]
-
-    def each_member(self) -> Iterator[str]:
-        """The same, a few at a time."""
+    def members(self) -> Iterator[str]:
+        """The names of the documents directly in the container, in order."""
         sql = "SELECT name FROM resources WHERE name > ? AND +partition IS NOT NULL ORDER BY name"
         rows = [("",)]
         while rows := self._query(f"{sql} LIMIT {_PAGE}", rows[-1]):

@@ -29,7 +29,7 @@ def validate_store(
     checker = Shapes(shapes)
     read_in(store)
     replica, problems = store._ledger.backend.replica, store.problems()
-    names = replica.members()
+    names = list(replica.members())
     with reporting("Validating", progress) as report:
         for start in range(0, len(names), _BATCH):
             documents = {

@@ -11,3 +11,8 @@ class _Owner(str):
 
 OWNER: str = _Owner("(owner)")
 """Only this very object names the owner. An equal string, which anyone can type, names no one."""
+
+
+def stored_user(label: str | None) -> str | None:
+    """The user for whom to write again what a store holds under this label."""
+    return OWNER if label == OWNER else label

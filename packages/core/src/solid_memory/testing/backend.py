@@ -49,7 +49,7 @@ class BackendSuite(StoreChecks):
 
     def test_a_new_location_is_empty(self, backend: Backend) -> None:
         backend.refresh(full=True)
-        assert (backend.read(OLD.name), backend.replica.members()) == (None, [])
+        assert (backend.read(OLD.name), list(backend.replica.members())) == (None, [])
 
     def test_resources_come_back_exactly(self, backend: Backend, second: Backend) -> None:
         memory = memory_document(backend.base)

@@ -94,7 +94,7 @@ class _Copier:
     def run(self, progress: Progress) -> Copied:
         # Erasures go first, so that a copy which is cut short has revived nothing.
         markers = [name for name in self._here.names(ERASED) if not self._there.has(name)]
-        total, names = len(markers) + self._here.count(), self._here.each_member()
+        total, names = len(markers) + self._here.count(), self._here.members()
         with reporting("Copying", progress) as report:
             done = 0
             for step, rest in ((self._erase, iter(markers)), (self._copy, names)):

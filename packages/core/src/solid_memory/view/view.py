@@ -7,7 +7,7 @@ from datetime import datetime
 
 from numpy.typing import ArrayLike
 
-from solid_memory.backends.layout import ANNEXES, memory_of
+from solid_memory.backends.layout import ANNEXES, ERASED, memory_of
 from solid_memory.backends.resource import FORGOTTEN, user_partition
 from solid_memory.errors import InvalidInputError, NotFoundError
 from solid_memory.model.data import Memory, Values, origin_name
@@ -185,6 +185,11 @@ class View(Searching):
         """Whether a write of this text about a user would stay hidden."""
         with self._ledger.searching() as index:
             return was_forgotten(index, text, person(user, self._ledger.owners), self.origin, ())
+
+    def was_erased(self, id: str) -> bool:
+        """Whether a memory with this id was erased here."""
+        self._ledger.backend.refresh()
+        return self._ledger.backend.replica.has(ERASED + id)
 
     def is_source(self, record: Record) -> bool:
         """Whether any record was derived from this one."""
