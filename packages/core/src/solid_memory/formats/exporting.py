@@ -16,8 +16,7 @@ from solid_memory.backends.resource import FORGOTTEN, SKIPPED, decode, user_part
 from solid_memory.backends.resource import OWNER as OWNER_PARTITION
 from solid_memory.errors import InvalidInputError, StorageError
 from solid_memory.formats.choosing import writer_for
-from solid_memory.formats.importing import File
-from solid_memory.formats.protocol import Document
+from solid_memory.formats.protocol import Document, File
 from solid_memory.formats.scratch import Unnamed
 from solid_memory.formats.whole import is_kept
 from solid_memory.model.data import Memory, restore_memory

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, TextIO
@@ -12,6 +13,8 @@ from solid_memory.errors import InvalidInputError
 if TYPE_CHECKING:
     from solid_memory.model.data import Memory, MemoryData
     from solid_memory.view.values import Put
+
+File = str | os.PathLike[str] | BinaryIO
 
 
 class Source(NamedTuple):

@@ -3,28 +3,20 @@
 However the process ends, the system removes them, and so no copy of a memory is left behind.
 """
 
-import sqlite3
-
 from solid_memory.backends.database import Database
 from solid_memory.backends.layout import ANNEXES, ERASED, SETTINGS
+from solid_memory.backends.resource import Resource
+from solid_memory.model.data import Memory
+from solid_memory.store.edits import Edit, change_for
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import IN_MEMORY
 from solid_memory.store.memory_store import MemoryStore
 
 
-def _spill(database: Database) -> None:
-    """From RAM to SQLite's temporary database: a small cache in front of an unlinked file."""
-    unnamed = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-    assert database._connection is not None
-    database._connection.backup(unnamed)
-    database._connection.close()
-    database._connection = unnamed
-
-
 class Unnamed(Database):
     def __init__(self, *schema: str) -> None:
         super().__init__(None, schema, 1)
-        _spill(self)
+        self.spill()
         self.query("BEGIN")  # It is never committed.
 
 
@@ -34,9 +26,16 @@ class Scratch(MemoryStore):
     def __init__(self, other: MemoryStore) -> None:
         super().__init__(IN_MEMORY, embedder=None)
         backend = self._ledger.backend
-        _spill(backend.replica._database)
+        backend.replica.spill()
         self.container = backend.base = other.container
         self._ledger = Ledger(backend, other._ledger._agent, None, other._ledger.admission)
+
+    def admitted(self, edit: Edit) -> tuple[Memory, Resource]:
+        """What an edit would store, once that has passed the policies and shapes."""
+        change, memory = change_for(self.container, edit)
+        assert change.resource is not None
+        self._ledger.admission.check(memory, change.resource, is_new=True)
+        return memory, change.resource
 
     def fill_from(self, other: MemoryStore) -> None:
         """Take over all that decides what an import does."""

@@ -3,6 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from solid_memory.formats.scratch import Unnamed
+from solid_memory.model.data import text_hash
+
+
+def digest(*parts: object) -> bytes:
+    return text_hash(ascii(parts))[:12]
 
 
 class Seen(Unnamed):
@@ -13,12 +18,12 @@ class Seen(Unnamed):
             "CREATE TABLE superseded (copy TEXT PRIMARY KEY, original TEXT)",
         )
 
-    def get(self, digest: bytes) -> bytes | None:
-        rows = self.query("SELECT value FROM seen WHERE digest = ?", (digest,))
+    def get(self, key: bytes) -> bytes | None:
+        rows = self.query("SELECT value FROM seen WHERE digest = ?", (key,))
         return rows[0][0] if rows else None
 
-    def put(self, digest: bytes, value: bytes) -> None:
-        self.query("REPLACE INTO seen VALUES (?, ?)", (digest, value))
+    def put(self, key: bytes, value: bytes) -> None:
+        self.query("REPLACE INTO seen VALUES (?, ?)", (key, value))
 
     def supersede(self, copy: str, original: str) -> None:
         self.query("REPLACE INTO superseded VALUES (?, ?)", (copy, original))

@@ -1,42 +1,34 @@
 """Checking a file's records, and setting those aside that a store may need."""
 
-import pickle
 import re
-from collections.abc import Iterator
-from typing import BinaryIO
 
 from solid_memory.backends.layout import ANNEXES, ERASED, VECTORS, is_member, sidecar_name
 from solid_memory.backends.resource import SKIPPED, Resource, decode, make_resource
-from solid_memory.errors import InvalidInputError, LimitError, PluginError
+from solid_memory.errors import InvalidInputError, LimitError
 from solid_memory.formats.identity import copy_id, copy_ids, imported_id, namesakes
 from solid_memory.formats.imported import Imported
 from solid_memory.formats.protocol import AdapterRecord, Document, Entry, Invalid, LeftOut
 from solid_memory.formats.scratch import Scratch
-from solid_memory.formats.seen import Seen
+from solid_memory.formats.seen import Seen, digest
+from solid_memory.formats.spool import Spool
 from solid_memory.formats.whole import is_kept
-from solid_memory.model.data import Memory, MemoryData, Values, text_hash, values_of
+from solid_memory.model.data import Memory, MemoryData, Values, values_of
 from solid_memory.model.document import write_document
 from solid_memory.model.fields import FIELDS
 from solid_memory.model.ids import is_labelled, is_uuid
-from solid_memory.model.jsontext import from_json
 from solid_memory.model.limits import DOCUMENT_BYTES
 from solid_memory.model.syntax import TURTLE, read_triples
 from solid_memory.search.words import normal_text
-from solid_memory.store.edits import Edit, Stored, change_for
+from solid_memory.store.edits import Edit, Stored
 from solid_memory.store.erasure import new_marker
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.owner import OWNER
 from solid_memory.store.settings import OWNERS, read_owners
 from solid_memory.view.sharing import about_whom
 from solid_memory.view.values import literal_user
-from solid_memory.view.view import View
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,64}/[\w.+-]{1,64}", re.ASCII)
 _PREVIEWED = 5
-
-
-def _digest(*parts: object) -> bytes:
-    return text_hash(ascii(parts))[:12]
 
 
 def _content(memory: Memory) -> list[object]:
@@ -50,19 +42,19 @@ def _content(memory: Memory) -> list[object]:
 class Stage:
     """Memories go in a scratch store, and adapters' records in a spool."""
 
-    def __init__(self, target: MemoryStore, spool: BinaryIO, user: str | None) -> None:
+    def __init__(self, target: MemoryStore, user: str | None) -> None:
         self.counts = Imported()
         self.store = Scratch(target)
         self.replica = self.store._ledger.backend.replica
         self.users: set[str | None] = set()
         self._target, self._there = target, target._ledger.backend.replica
         self._owners = target.owners()
-        self._base, self._spool, self._user = target.container, spool, user and str(user)
-        self._views: dict[tuple[str, str], View] = {}
+        self._base, self._user = target.container, user and str(user)
         self._seen = Seen()
-        self.spooled = 0
+        self.spool = Spool(target, self.store, self._seen, self.counts)
 
     def close(self) -> None:
+        self.spool.close()
         self._seen.close()
         self.store.close()
 
@@ -83,7 +75,8 @@ class Stage:
         elif isinstance(record, Document):
             self._document(record)
         elif isinstance(record, AdapterRecord):
-            self._adapters(record)
+            if memory := self.spool.add(record):
+                self._note(memory)
         else:
             self._plain(record, entry.id)
         self.counts.found += 1
@@ -94,7 +87,7 @@ class Stage:
         for name, tags in self._seen.tags():
             if stored := ledger.stored(self.replica.get(name)):
                 keywords = tuple(dict.fromkeys((*stored.memory.keywords, *tags)))
-                self._prepare(Edit(name, {"keywords": keywords}, stored))
+                self._put(Edit(name, {"keywords": keywords}, stored))
         for name in self.replica.names(VECTORS, ANNEXES) if self._user else ():
             old = name.partition("/")[2].partition("_")[0]
             if self.replica.has(new := imported_id(self._user, old)) and (
@@ -109,12 +102,6 @@ class Stage:
     def superseded(self) -> list[tuple[str, str]]:
         """The target's plain copies of memories that are staged whole, and those memories."""
         return self._seen.superseded()
-
-    def records(self) -> Iterator[AdapterRecord]:
-        self._spool.seek(0)
-        for _ in range(self.spooled):
-            record, is_owners = pickle.load(self._spool)
-            yield record._replace(put=record.put._replace(user=OWNER)) if is_owners else record
 
     def _settles(self, name: str, text: str | None) -> bool:
         """Whether the store has or had this memory, which is then counted and left be."""
@@ -150,11 +137,11 @@ class Stage:
         name = imported_id(user, content, data.created)
         if original and is_uuid(original):
             # Someone may have duplicated a row, id and all, to write another text in it.
-            key, row = _digest("row", original), _digest(user, content)
+            key, row = digest("row", original), digest(user, content)
             if (earlier := self._seen.get(key)) in (None, row):
                 name = copy_id(original, has_user=data.user not in (None, OWNER), given_user=user)
             self._seen.put(key, earlier or row)
-        if self._seen.get(key := _digest(name)):
+        if self._seen.get(key := digest(name)):
             self.counts.repeated += 1
             self._repeat(name, values)
             return
@@ -169,21 +156,18 @@ class Stage:
             ]
             if any(self._settles(each, data.text) for each in known):
                 return
-        self._note(self._prepare(self.store._ledger._completed(Edit(name, values))))
+        self._note(self._put(self.store._ledger._completed(Edit(name, values))))
 
     def _repeat(self, name: str, values: Values) -> None:
         self._seen.add_tags(name, values.get("keywords", ()))
         if "invalidated_at" in values and (
             held := self.store._ledger.stored(self.replica.get(name))
         ):
-            self._prepare(Edit(name, {"invalidated_at": values["invalidated_at"]}, held))
+            self._put(Edit(name, {"invalidated_at": values["invalidated_at"]}, held))
 
-    def _prepare(self, edit: Edit, *, stage: bool = True) -> Memory:
-        change, memory = change_for(self._base, edit)
-        assert change.resource is not None
-        self._target._ledger.admission.check(memory, change.resource, is_new=True)
-        if stage:
-            self.replica.put(change.resource)
+    def _put(self, edit: Edit) -> Memory:
+        memory, resource = self.store.admitted(edit)
+        self.replica.put(resource)
         return memory
 
     def _note(self, memory: Memory) -> None:
@@ -265,41 +249,3 @@ class Stage:
         if (labelled := decode(self._base, resource)) is None:
             raise InvalidInputError("it names itself by an absolute IRI, and so can't gain a user")
         return labelled, resource
-
-    def _view(self, framework: str, app: str) -> View:
-        if (framework, app) not in self._views:
-            try:
-                self._views[framework, app] = View(self._target, framework, app)
-            except PluginError:
-                raise PluginError(
-                    f"{framework}'s records need its adapter; install solid-memory-{framework}"
-                ) from None
-        return self._views[framework, app]
-
-    def _adapters(self, record: AdapterRecord) -> None:
-        view, put = self._view(record.framework, record.app), record.put
-        values, statement = view._writer.values(put)
-        key = _digest(view.origin, put.collection, put.key)
-        content = _digest(values["text"], values["native"], values["user"])
-        if (earlier := self._seen.get(key)) is not None:
-            if earlier != content:
-                raise InvalidInputError("an earlier record has the same id or key, and differs")
-            self.counts.repeated += 1
-            return
-        self._seen.put(key, content)
-        found = view._lookup.find(put.collection, put.key, None, self._there.get)
-        if found.live and _holds(found.live.memory, values):
-            self.counts.unchanged += 1
-            return
-        if found.live or found.is_unused:
-            name = found.live.memory.id if found.live else found.next_id
-            edit = Edit(name, values, None, view._writer._vectors(put), statement=statement)
-            self._note(self._prepare(self.store._ledger._completed(edit), stage=False))
-        pickle.dump((record, put.user is OWNER), self._spool)  # A copy of it names no one.
-        self.spooled += 1
-
-
-def _holds(memory: Memory, values: Values) -> bool:
-    """A file need not keep the order of a record's keys."""
-    same_text = (memory.text, memory.user) == (values["text"], values["user"])
-    return same_text and from_json(memory.native or "null") == from_json(values["native"])
