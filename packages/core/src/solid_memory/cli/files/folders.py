@@ -16,8 +16,7 @@ from solid_memory.cli.session import open_store
 from solid_memory.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from solid_memory.files.folder.pushing import Remote
-    from solid_memory.files.folder.run import Missing
+    from solid_memory.files.folder.pushing import Missing, Remote
     from solid_memory.files.folder.synced import Difference, Synced, SyncedFolder
 
 _TOKEN = "SOLID_MEMORY_FILES_TOKEN"

@@ -18,10 +18,14 @@ class Plan(NamedTuple):
     text: str | None
 
 
+def hashes_of(texts: Mapping[str, str]) -> dict[str, str]:
+    return {path: sha256(text) for path, text in texts.items()}
+
+
 def edits_in(state: State, source: str, texts: Mapping[str, str], rules: Rules) -> list[Edit]:
     """Deletions first, so that a name is free before another takes it."""
     bases = {path: h for path, h in state.bases(source).items() if not rules.leave_out(path)}
-    hashes = {path: sha256(text) for path, text in texts.items()}
+    hashes = hashes_of(texts)
     # A folder that has lost all that it had was wiped or replaced. Nobody deleted file by file.
     is_intact = not (
         bases.keys().isdisjoint(hashes) and {*bases.values()}.isdisjoint(hashes.values())

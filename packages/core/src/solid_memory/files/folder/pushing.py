@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
+from typing import Literal, Protocol
 
 from solid_memory.errors import ConflictError, DocumentError, InvalidInputError, PolicyError
-from solid_memory.files.folder.edits import Plan, plan
-from solid_memory.files.folder.names import Rules, check_names
+from solid_memory.files.folder.edits import Plan, new_lines, plan, uploaded
+from solid_memory.files.folder.names import Rules, check_names, conflict_copy
 from solid_memory.files.folder.state import SEEN, Edit, Pending, State
 from solid_memory.files.projects import described
-from solid_memory.files.wire import Intent, Owner, Projection, Receipt, Snapshot, sha256
+from solid_memory.files.wire import Intent, Owner, Projection, Receipt, Snapshot
 from solid_memory.store.retry import until_done
+
+Missing = Literal["upload", "drop"]
 
 
 class Remote(Protocol):
@@ -30,11 +32,9 @@ class HistoryLostError(ConflictError):
 class Shared:
     """The owner's files as the store last had them, less those that this folder leaves out."""
 
-    def __init__(
-        self, remote: Remote, owner: Owner, state: State, rules: Rules, seen: Snapshot | None
-    ) -> None:
-        self._remote, self._owner, self._state, self._rules = remote, owner, state, rules
-        self._seen = self._saved = seen
+    def __init__(self, remote: Remote, owner: Owner, state: State, rules: Rules) -> None:
+        self._remote, self.owner, self._state, self._rules = remote, owner, state, rules
+        self._seen = self._saved = state.seen()
         self._texts: dict[str, str] | None = None
         self.snapshot: Snapshot | None = None
         self.is_connected = False
@@ -49,17 +49,28 @@ class Shared:
         if self._texts is None and self.snapshot and self.hashes() == self._state.bases(SEEN):
             self._texts = self._state.texts(SEEN)
         if self._texts is None or fetch:
-            projection = self._remote.projection(self._owner)
-            found = projection.texts(self._owner)
+            projection = self._remote.projection(self.owner)
+            found = projection.texts(self.owner)
             self._take(projection.export.snapshot)
             self._texts = {p: text for p, text in found.items() if not self._rules.leave_out(p)}
         return self._texts
 
     def refresh(self) -> None:
         before = self.snapshot
-        self._take(self._remote.read(self._owner))
+        self._take(self._remote.read(self.owner))
         if self.snapshot != before:
             self._texts = None
+
+    def start_over(self, edits: Sequence[Edit], missing: Missing) -> None:
+        """After a `HistoryLostError`: take the store as it is, and settle what is owed to it."""
+        self._seen = self._saved = None
+        texts = self.texts(fetch=True)
+        if missing == "upload":
+            self._state.start_over(edits, uploaded(edits, self._state.texts(SEEN)))
+            return
+        parts = {e: part for e in edits if (part := new_lines(e, texts)) is not None}
+        copies = {conflict_copy(e.path, part): part for e, part in parts.items() if part.strip()}
+        self._state.start_over([*parts], copies)
 
     def save(self) -> None:
         if self.snapshot and self._texts is not None and self.snapshot != self._saved:
@@ -101,13 +112,13 @@ class Shared:
 
     def _try(self, edit: Edit, step: Plan) -> bool:
         texts = self.texts()
-        intent = Intent.after(self.snapshot, self._owner, step.path, step.text)
+        intent = Intent.after(self.snapshot, self.owner, step.path, step.text)
         self._state.hold(pending := Pending(intent, edit))
         if (receipt := self._commit(pending)) is None:
             return False
         heads = (self.snapshot.files if self.snapshot else {}) | {step.path: receipt.file}
         self.snapshot = self._seen = Snapshot(
-            self._owner, receipt.snapshot, intent.expected_snapshot, receipt.committed_at, heads
+            self.owner, receipt.snapshot, intent.expected_snapshot, receipt.committed_at, heads
         )
         if step.text is None:
             del texts[step.path]
@@ -131,7 +142,7 @@ class Shared:
     def _take(self, snapshot: Snapshot | None) -> None:
         if self._seen and not self._follows(self._seen, snapshot):
             raise HistoryLostError(
-                f"the store lacks commits of {described(self._owner)} that this folder has synced: "
+                f"the store lacks commits of {described(self.owner)} that this folder has synced: "
                 "they were erased, or it is another store or an older copy. If it is the right "
                 "one, sync with --missing upload to put this folder's files there, or with "
                 "--missing drop to keep only the store's"
@@ -143,9 +154,5 @@ class Shared:
         if snapshot is None or not snapshot.files.keys() >= seen.files.keys():
             return False
         return seen.revision in (snapshot.revision, snapshot.parent) or self._remote.has_had(
-            self._owner, seen.revision, seen.committed_at
+            self.owner, seen.revision, seen.committed_at
         )
-
-
-def is_same(texts: dict[str, str], hashes: dict[str, str]) -> bool:
-    return texts.keys() == hashes.keys() and all(sha256(texts[p]) == hashes[p] for p in texts)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from solid_memory.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
-from solid_memory.files.folder.edits import Plan
+from solid_memory.files.folder.edits import Plan, hashes_of
 from solid_memory.files.folder.home import Home
-from solid_memory.files.folder.pushing import Remote
-from solid_memory.files.folder.run import Missing, Run
+from solid_memory.files.folder.names import Rules
+from solid_memory.files.folder.pushing import HistoryLostError, Missing, Remote, Shared
+from solid_memory.files.folder.sources import Sources
 from solid_memory.files.folder.state import Binding, Edit, State
 from solid_memory.files.projects import CONFLICT, described, owner_of
 from solid_memory.files.wire import Owner, sha256
@@ -72,55 +73,59 @@ class SyncedFolder:
         `adopt` sets the agent's own folder aside, and puts the link in its place. `missing` says
         what to do if the store lacks files that this folder has synced before.
         """
-        with self._visit() as run:
-            done, pulled, removed = run.push(missing), [], []
-            if not run.is_current():
-                before, generation = run.staged(), run.stage()
-                now, own = run.shared.texts(), {each.path: each for each in done}
-                pulled = [
-                    each.path
-                    for each in _differences(before, now)
-                    if each.path not in own or own[each.path].outcome in ("merged", "kept")
-                ]
-                removed = [path for path in pulled if path not in now]
-                run.switch(generation)
-            link = run.link(adopt=adopt)
-            run.prune()
-            pulled = [path for path in pulled if path not in removed]
-            return replace(_report(run, done), pulled=pulled, removed=removed, link=link)
+        with self._visit() as (sources, shared):
+            sources.read()
+            # Before the open commit, which must not start a new history in the wrong store.
+            try:
+                shared.refresh()
+                has_started_over = False
+            except HistoryLostError:
+                if missing is None:
+                    raise
+                shared.start_over(sources.edits(), missing)
+                has_started_over = True
+            done = _push(sources, shared)
+            changes = [] if sources.is_current(shared.hashes()) else _pull(sources, shared, done)
+            link = sources.link(adopt=adopt)
+            shared.save()
+            sources.prune(at_once=has_started_over)
+            return replace(
+                _report(sources, shared, done),
+                pulled=[each.path for each in changes if each.new is not None],
+                removed=[each.path for each in changes if each.new is None],
+                link=link,
+            )
 
     def push(self) -> Synced:
         """Commit the edits, and write nothing in any folder."""
-        with self._visit() as run:
-            return _report(run, run.push(None))
+        with self._visit() as (sources, shared):
+            sources.read()
+            shared.refresh()
+            return _report(sources, shared, _push(sources, shared))
 
     def stage(self) -> Path:
         """Write the store's files to a new generation, and give its path. No link moves."""
-        with self._visit() as run:
-            run.connect(None)
-            if run.shared.snapshot is None:
-                raise NotFoundError(f"there is no project {described(run.owner)}")
-            return run.stage(fetch=True)
+        with self._visit() as (sources, shared):
+            shared.refresh()
+            if shared.snapshot is None:
+                raise NotFoundError(f"there is no project {described(shared.owner)}")
+            texts = shared.texts(fetch=True)
+            shared.save()
+            return sources.stage(texts)
 
     def status(self) -> Status:
-        with self._visit(binds=False) as run:
-            run.read_sources()
-            run.connect(None)
-            edits, current = run.edits(), run.home.current()
-            # A generation that was wiped will be staged anew.
-            bases = (
-                {} if current and not run.staged() else run.state.bases(str(current or run.folder))
-            )
-            incoming = []
-            if bases != run.shared.hashes():
-                known = {path: run.state.text(digest) for path, digest in bases.items()}
-                incoming = _differences(known, run.shared.texts())
-            hashes = run.shared.hashes()
-            outgoing = [Difference(*edit[1:]) for edit in edits if not _is_shared(edit, hashes)]
-            return Status(outgoing, incoming, _conflicts(run), _left_out(run))
+        with self._visit(binds=False) as (sources, shared):
+            sources.read()
+            shared.refresh()
+            known = sources.last_synced()
+            is_level = hashes_of(known) == shared.hashes()
+            incoming = [] if is_level else _differences(known, shared.texts())
+            hashes = shared.hashes()
+            outgoing = [Difference(*e[1:]) for e in sources.edits() if not _is_shared(e, hashes)]
+            return Status(outgoing, incoming, _conflicts(shared), sources.left_out())
 
     @contextmanager
-    def _visit(self, *, binds: bool = True) -> Iterator[Run]:
+    def _visit(self, *, binds: bool = True) -> Iterator[tuple[Sources, Shared]]:
         try:
             if self._folder.exists() and not self._folder.is_dir():
                 raise InvalidInputError(f"{self._folder} is a file, not a folder")
@@ -136,12 +141,13 @@ class SyncedFolder:
                 binding = self._binding(home, state)
                 if binds and state.binding() is None:
                     state.bind(binding)
-                run = Run(self._remote, home, state, binding)
+                rules = Rules(binding.exclude)
+                shared = Shared(self._remote, binding.owner, state, rules)
                 try:
-                    yield run
+                    yield Sources(Path(binding.folder), home, state, rules), shared
                 finally:
-                    if binds and run.shared.is_connected:
-                        run.shared.save()
+                    if binds and shared.is_connected:
+                        shared.save()
                         if binding != state.binding():
                             state.bind(binding)
         except Timeout:
@@ -176,17 +182,30 @@ def saved_route(folder: Path) -> dict[str, str]:
         return binding.route if (binding := state.binding()) else {}
 
 
-def _report(run: Run, done: list[Plan]) -> Synced:
+def _push(sources: Sources, shared: Shared) -> list[Plan]:
+    shared.resume()
+    sources.forget_wiped()
+    return shared.push(sources.edits())
+
+
+def _pull(sources: Sources, shared: Shared, done: list[Plan]) -> list[Difference]:
+    """Move the link to a new generation. Gives what is new in it, but for our own edits."""
+    before, texts = sources.staged(), shared.texts()
+    shared.save()
+    sources.switch(sources.stage(texts))
+    outcomes = {each.path: each.outcome for each in done}
+    own = {path for path, outcome in outcomes.items() if outcome not in ("merged", "kept")}
+    return [each for each in _differences(before, texts) if each.path not in own]
+
+
+def _report(sources: Sources, shared: Shared, done: list[Plan]) -> Synced:
     pushed = [(str(each.outcome), each.path) for each in done]
-    return Synced(pushed, conflicts=_conflicts(run) + run.renamed, left_out=_left_out(run))
+    conflicts = _conflicts(shared) + sources.renamed
+    return Synced(pushed, conflicts=conflicts, left_out=sources.left_out())
 
 
-def _conflicts(run: Run) -> list[str]:
-    return sorted(path for path in run.shared.hashes() if CONFLICT in path)
-
-
-def _left_out(run: Run) -> list[str]:
-    return sorted({path for found in run.scans.values() for path in found.left_out})
+def _conflicts(shared: Shared) -> list[str]:
+    return sorted(path for path in shared.hashes() if CONFLICT in path)
 
 
 def _is_shared(edit: Edit, hashes: dict[str, str]) -> bool:
