@@ -1,6 +1,5 @@
 """The five tools. Their docstrings and annotations are what a model reads."""
 
-import threading
 import uuid
 from functools import lru_cache, partial
 from typing import Annotated, Any
@@ -10,7 +9,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field, StringConstraints
 
 from solid_memory import (
-    OWNER,
     ConflictError,
     MemoryData,
     MemoryStore,
@@ -18,7 +16,9 @@ from solid_memory import (
     Record,
     Scope,
     View,
+    freed_lock,
     printable,
+    stored_user,
 )
 from solid_memory_mcp.mapping import FRAMEWORK, McpMapping
 from solid_memory_mcp.results import (
@@ -64,7 +64,7 @@ class Tools:
         self._scope = partial(Scope, (), user, only_user=True, any_label=True)
         self._view_for = lru_cache(16)(partial(View, store, FRAMEWORK, mapping=McpMapping()))
         # Models call tools in parallel, and two calls with one text must store it once.
-        self._remembering = threading.Lock()
+        self._remembering = freed_lock()
         if app is not None:
             self._view_for(app)
 
@@ -157,7 +157,7 @@ class Tools:
         # A view would take the write, and the fact that it replaces would go with it.
         if text != old.text and view.was_forgotten(text, self._user):
             raise ToolError(f"Nothing was changed: {_BARRED}.")
-        user = self._user if record.is_foreign else OWNER if old.user == OWNER else old.user
+        user = self._user if record.is_foreign else stored_user(old.user)
         put = Put(record.collection, record.key, value, user, existing_only=True, if_match=old.etag)
         try:
             [saved] = view.write([put])

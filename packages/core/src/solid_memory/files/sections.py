@@ -16,7 +16,7 @@ from solid_memory.files.wire import sha256
 from solid_memory.model.data import Memory, origin_name
 from solid_memory.model.profile import FRAMEWORK
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.owner import OWNER
+from solid_memory.store.owner import OWNER, stored_user
 from solid_memory.store.retry import until_done
 from solid_memory.view.mapping import Draft, Value
 from solid_memory.view.values import Delete, Put, Scope, literal_user
@@ -91,17 +91,14 @@ class Sections:
                 if numbers.get(path) != followed.made.get(path, (0,))[0]
             )
             for path in sorted(touched):
-                self._replace(
-                    followed,
-                    OWNER if followed.user == OWNER else followed.user,
-                    path,
-                    numbers.get(path),
-                )
+                self._replace(followed, stored_user(followed.user), path, numbers.get(path))
             return True if not touched or self._save(followed, etag) else None
 
         until_done(attempt)
 
-    def _replace(self, followed: _Followed, user: str, path: str, number: int | None) -> None:
+    def _replace(
+        self, followed: _Followed, user: str | None, path: str, number: int | None
+    ) -> None:
         from solid_memory.files.markdown import sections_of
 
         view, (_, made) = self._view(), followed.made.pop(path, (0, []))
