@@ -194,12 +194,29 @@ def test_an_archive_of_two_users_is_given_no_ones_memories(agent, new_agent):
     bobs.sync()
     agent.sync()
     assert bobs.texts() == ["Had a cold in May"]
-    assert agent.store.search(text="cold")[0].user is None
 
     agent.erase_state(settings_too=True)
     agent.sync()
     assert bobs.texts() == ["Had a cold in May"]
-    assert agent.store.search(text="cold")[0].user is None
+    assert agent.store.search(text="cold")[0].private
+
+
+def test_erasing_a_user_reaches_what_an_archive_held_before_another_joined(agent, new_agent):
+    agent.note("Had a cold in May")
+    agent.sync()
+    bobs = new_agent(user="bob")
+    agent.client.agents.archives.attach(agent.passages()[0]["archive_id"], agent_id=bobs.id)
+    bobs.note("Plays chess")
+    bobs.sync()
+    agent.erase_state(settings_too=True)
+    agent.sync(shared=True)
+    labels = {m.text: (m.user, m.private) for m in agent.store.all() if m.text in agent.texts()}
+    assert labels == {"Had a cold in May": ("alice", True), "Plays chess": (None, True)}
+
+    agent.sync(user="ann", was="alice")
+    agent.store.delete_many([each.id for each in agent.store.search(user="ann")])
+    bobs.sync()
+    assert bobs.texts() == ["Plays chess"]
 
 
 def test_an_archive_is_shared_only_once_all_its_agents_are_the_users(agent, new_agent):

@@ -140,7 +140,8 @@ def agents(app: str, as_json: bool) -> None:
     ]
     if as_json:
         click.echo(json.dumps(rows))
-    for row in [] if as_json else rows:
+        return
+    for row in rows:
         _say("  ".join(map(str, row.values())))
 
 

@@ -8,15 +8,15 @@ restore. Its roll has each key that was seen in it, and how many listings have m
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from typing import TypeVar
+from collections.abc import Sequence
+from functools import partial
 
 from solid_memory import (
     ABSENT,
     ConflictError,
     Delete,
     DocumentError,
+    Memory,
     NotFoundError,
     Put,
     Record,
@@ -24,16 +24,17 @@ from solid_memory import (
     ScopeError,
 )
 from solid_memory_letta.audience import Sharing, audience
+from solid_memory_letta.batches import outcomes
 from solid_memory_letta.mapping import FRAMEWORK, PASSAGES, Json, sendable
 from solid_memory_letta.report import Action, Event
 from solid_memory_letta.sync import REFUSALS, Sync, without
 
 MARK = "solid_memory"
 _BATCH = 250
+_KEEPS_USER = "keeps_user"
 _NEW = "new"
 _OF_LETTA = "passage-"
 _MISSES_TO_FORGET = 2
-T = TypeVar("T")
 
 
 def archive_state(archive_id: str) -> str:
@@ -72,10 +73,9 @@ class _Passages:
         self._sync, self._archive, self._roll = sync, archive, f"roll of {archive}"
         self._home, self._collection = home, (*PASSAGES, home)
         choice = Sharing.OFF if sync.shared is None else Sharing.ON
-        self._user, private, self._agents = audience(
-            sync, home, choice, lambda: next(iter(sync.view.list(Scope(self._collection))), None)
-        )
+        self._user, private, self._agents = audience(sync, home, choice, self._least_shared)
         self._share = not private
+        self._unsynced: set[str] | None = None
 
     def run(self, blocks: set[str]) -> None:
         # In this order, what another machine pushes meanwhile is neither missing nor unwanted.
@@ -90,7 +90,7 @@ class _Passages:
         strangers = [key for key in found if key not in wanted]
         new = [key for key in strangers if key not in roll and not self._is_in_the_store(key)]
         fresh = [key for key in new if not self._is_of_another_store(key)]
-        fresh = fresh if fresh and self._is_the_users else []
+        fresh = fresh if fresh and self._is_the_users() else []
         stored, withheld = self._pull([(key, found[key][0]) for key in fresh])
         unwanted = {*strangers} - {*new} | withheld
         self._relabel([record for record in wanted.values() if not record.is_foreign])
@@ -108,7 +108,7 @@ class _Passages:
             lost = [key for key, misses in missing.items() if misses >= _MISSES_TO_FORGET]
             self._give_up([wanted[key] for key in lost])
             absent = [r for key, r in wanted.items() if key not in current and key not in missing]
-            absent = [r for r in absent if not r.is_foreign or self._is_the_users]
+            absent = [r for r in absent if not r.is_foreign or self._is_the_users()]
             seen |= missing | dict.fromkeys(self._push(absent), 0)
             done |= {*lost} | (roll.keys() - wanted.keys() - found.keys())
         else:
@@ -116,15 +116,20 @@ class _Passages:
             sync.tell(Event("refused", "archive", self._archive, reason=reason))
         sync.state.change(self._roll, lambda old: without(done, old | seen))
 
-    @cached_property
+    def _least_shared(self) -> Record | None:
+        records = self._sync.view.list(Scope(self._collection))
+        return min(records, key=lambda each: each.memory.user is not None, default=None)
+
     def _is_the_users(self) -> bool:
         """Each agent that has the archive reads and writes it. One never synced may be anyone's."""
         if not self._share or self._archive == _NEW:
             return True
-        if others := set(self._sync.server.archive_holders(self._archive)) - self._agents:
-            reason = f"{min(others)} has it too; sync that agent for its own user, or detach it"
-            self._sync.tell(Event("refused", "archive", self._archive, reason=reason))
-        return not others
+        if self._unsynced is None:
+            self._unsynced = set(self._sync.server.archive_holders(self._archive)) - self._agents
+            if other := min(self._unsynced, default=None):
+                reason = f"{other} has it too; sync that agent for its own user, or detach it"
+                self._sync.tell(Event("refused", "archive", self._archive, reason=reason))
+        return not self._unsynced
 
     def _is_in_the_store(self, key: str) -> bool:
         """Whether a key is the id of a memory, which this agent then may not see."""
@@ -135,14 +140,7 @@ class _Passages:
 
     def _is_of_another_store(self, key: str) -> bool:
         """Its memory may yet be copied here, and a twin would then outlast its erasure."""
-        if key.startswith(_OF_LETTA):
-            return False
-        try:
-            # This etag never matches. The error tells whether the id was erased.
-            self._sync.view.write([Put(self._collection, key, {}, if_match="none")])
-        except (ConflictError, NotFoundError) as error:
-            return isinstance(error, ConflictError)
-        return False
+        return not key.startswith(_OF_LETTA) and not self._sync.view.was_erased(key)
 
     def _pull(self, passages: list[tuple[str, Json]]) -> tuple[list[str], set[str]]:
         """Gives the keys that were stored, and those that are erased or forgotten here."""
@@ -151,25 +149,16 @@ class _Passages:
             for key, _ in passages:
                 self._tell("pulled", key)
             return stored, withheld
-        pending = [*_batches([self._put(*each) for each in passages], 4 * _BATCH)][::-1]
-        while pending:
-            puts = pending.pop()
-            try:
-                memories = sync.view.write(puts)
-            except (ConflictError, NotFoundError, *REFUSALS) as error:
-                if len(puts) > 1:
-                    pending += _halves(puts)
-                elif isinstance(error, REFUSALS):
-                    self._tell("refused", puts[0].key, reason=str(error))
-                elif not sync.view.known(self._collection, [puts[0].key]):
-                    withheld.add(puts[0].key)
-                continue
-            for put, memory in zip(puts, memories, strict=True):
-                if memory:
-                    stored.append(put.key)
-                    self._tell("pulled", put.key, memory.id)
-                else:
-                    withheld.add(put.key)
+        puts = [self._put(*each) for each in passages]
+        faults = (ConflictError, NotFoundError, *REFUSALS)
+        for put, outcome in outcomes(puts, 4 * _BATCH, sync.view.write, faults):
+            if isinstance(outcome, Memory):
+                stored.append(put.key)
+                self._tell("pulled", put.key, outcome.id)
+            elif isinstance(outcome, REFUSALS):
+                self._tell("refused", put.key, reason=str(outcome))
+            elif outcome is None or not sync.view.known(self._collection, [put.key]):
+                withheld.add(put.key)
         return stored, withheld
 
     def _put(self, key: str, passage: Json) -> Put:
@@ -185,15 +174,21 @@ class _Passages:
 
     def _relabel(self, records: list[Record]) -> None:
         """After sharing was turned on or off, or the archive was seen with a second user."""
-        private, user = not self._share, self._user
-        puts = [
-            Put(r.collection, r.key, r.value | {"private": private}, user, if_match=r.memory.etag)
-            for r in records
-            if (r.memory.private, r.memory.user) != (private, user)
-        ]
+        puts = [put for record in records if (put := self._relabelled(record))]
         if puts and not self._sync.dry_run:
             with self._sync.trying(Event("pulled", "archive", self._archive)):
                 self._sync.view.write(puts)
+
+    def _relabelled(self, record: Record) -> Put | None:
+        memory, user, changes = record.memory, self._user, {"private": not self._share}
+        # What was shared was one user's alone. It stays theirs, so that erasing them reaches it.
+        if user is None and (not memory.private or record.value.get(_KEEPS_USER)):
+            user = self._sync.user if memory.user == self._sync.was else memory.user
+            changes[_KEEPS_USER] = True
+        if (memory.private, memory.user) == (changes["private"], user):
+            return None
+        value = record.value | changes
+        return Put(record.collection, record.key, value, user, if_match=memory.etag)
 
     def _compare(
         self, wanted: dict[str, Record], found: dict[str, list[Json]]
@@ -245,20 +240,16 @@ class _Passages:
                 view.forget(record, retract=True)
 
     def _push(self, records: list[Record]) -> list[str]:
-        pushed: list[str] = []
-        pending = [*_batches(records[::-1], _BATCH)][::-1]
-        while pending:
-            batch = pending.pop()
-            try:
-                if not self._sync.dry_run:
-                    self._sync.server.add_passages(self._archive, [*map(_as_passage, batch)])
-            except REFUSALS as error:
-                if len(batch) > 1:
-                    pending += _halves(batch)
-                else:
-                    self._tell("refused", batch[0].key, batch[0].memory.id, str(error))
-                continue
-            for record in batch:
+        def add(batch: Sequence[Record]) -> Sequence[Record]:
+            if not self._sync.dry_run:
+                self._sync.server.add_passages(self._archive, [*map(_as_passage, batch)])
+            return batch
+
+        pushed = []
+        for record, outcome in outcomes(records[::-1], _BATCH, add, REFUSALS):
+            if isinstance(outcome, Exception):
+                self._tell("refused", record.key, record.memory.id, str(outcome))
+            else:
                 pushed.append(record.key)
                 self._tell("pushed", record.key, record.memory.id)
         return pushed
@@ -285,12 +276,3 @@ def _as_passage(record: Record) -> Json:
     if value["tags"]:
         passage["tags"] = value["tags"]
     return passage | ({"created_at": created.isoformat()} if created else {})
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[at : at + size] for at in range(0, len(items), size))
-
-
-def _halves(items: Sequence[T]) -> list[Sequence[T]]:
-    """For a stack, so the first comes last."""
-    return [items[len(items) // 2 :], items[: len(items) // 2]]

@@ -3,7 +3,7 @@
 Answers are read as plain JSON, as the client's models would check each number of each vector.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -34,10 +34,6 @@ class LettaError(SolidMemoryError):
 class RefusedError(LettaError):
     """Letta refused one request, and may take others."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
 
 class Server:
     def __init__(self, client: Letta) -> None:
@@ -49,17 +45,22 @@ class Server:
         self.once = client.with_options(max_retries=0, default_headers={"Connection": "close"})
 
     @contextmanager
-    def asking(self, doing: str) -> Iterator[None]:
-        """Letta's own messages are dropped, as they can quote the text that was sent."""
+    def asking(self, doing: str, harmless: Container[int] = ()) -> Iterator[None]:
+        """Letta's own messages are dropped, as they can quote the text that was sent.
+
+        A `harmless` status only ends the block.
+        """
         url = self.client.base_url.copy_with(userinfo=b"")
         try:
             yield
         except letta_client.APIStatusError as error:
             status = error.status_code
+            if status in harmless:
+                return
             if status < 400 or status in _OF_THE_WHOLE_SERVER:
                 hint = _OF_THE_WHOLE_SERVER.get(status, "; a redirect is not followed")
                 raise LettaError(f"Letta at {url} answered {status}{hint}") from None
-            raise RefusedError(f"Letta answered {status} when asked to {doing}", status) from None
+            raise RefusedError(f"Letta answered {status} when asked to {doing}") from None
         except letta_client.APIError:
             raise LettaError(f"Letta at {url} can't be reached, or did not answer") from None
         except (ValueError, LookupError, TypeError):
@@ -161,23 +162,15 @@ class Server:
 
     def delete_passage(self, passage: Json) -> None:
         call = self.client.archives.passages.with_raw_response.delete
-        try:
-            with self.asking("delete the passage"):
-                call(passage["id"], archive_id=passage["archive_id"])
-        except RefusedError as error:
-            if error.status != 404:
-                raise
+        with self.asking("delete the passage", harmless=[404]):
+            call(passage["id"], archive_id=passage["archive_id"])
 
     def _recompiled(self, call: Callable[[str], Any], target: str) -> bool:
-        try:
-            with self.asking("recompile a system prompt"):
-                call(target)
-        except RefusedError as error:
-            # It has been deleted, or has no prompt yet.
-            if error.status not in (400, 404):
-                raise
-            return False
-        return True
+        # It may have been deleted, or have no prompt yet.
+        with self.asking("recompile a system prompt", harmless=[400, 404]):
+            call(target)
+            return True
+        return False
 
     def _listing(self, agent_id: str) -> tuple[list[Json], bool]:
         """The page after a passage that was just deleted is empty, like that after the last.
@@ -206,15 +199,11 @@ class Server:
     def _if_there(
         self, doing: str, call: Callable[..., Any], *ids: str, **query: Any
     ) -> Json | None:
-        try:
-            with self.asking(doing):
-                found = call(*ids, **query).json()
-                return {**found, "id": found["id"]}
-        except RefusedError as error:
-            # An id of the wrong form gives 422.
-            if error.status in (404, 422):
-                return None
-            raise
+        # An id of the wrong form gives 422.
+        with self.asking(doing, harmless=[404, 422]):
+            found = call(*ids, **query).json()
+            return {**found, "id": found["id"]}
+        return None
 
     def _all(self, doing: str, call: Callable[..., Any], *ids: str, **query: Any) -> list[Json]:
         found: dict[str, Json] = {}

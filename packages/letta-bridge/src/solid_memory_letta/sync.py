@@ -50,7 +50,9 @@ class Sync:
         self.state.set(self._outdated, **dict.fromkeys(agent_ids, True))
 
     def recompile_prompts(self) -> None:
-        for agent_id in [] if self.dry_run else self.state.get(self._outdated):
+        if self.dry_run:
+            return
+        for agent_id in self.state.get(self._outdated):
             with self.trying(Event("pushed", "prompt", agent_id)):
                 self.server.recompile(agent_id)
                 self.state.change(self._outdated, partial(without, [agent_id]))
