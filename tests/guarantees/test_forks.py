@@ -90,6 +90,64 @@ go.set()
     run_child(FORKED + script, tmp_path)
 
 
+def test_a_child_does_not_wait_for_the_locks_of_a_fleet_or_of_mem0(tmp_path):
+    script = """
+from solid_memory import Fleet
+from solid_memory_mem0.config import SolidConfig
+from solid_memory_mem0.entities import EntityRows
+from solid_memory_mem0.messages import Messages
+from solid_memory_mem0.vector_store import SolidVectorStore
+
+fleet = Fleet(lambda user: f"{sys.argv[1]}/{user}", f"{sys.argv[1]}/app", embedder=None)
+entities = EntityRows(SolidConfig(location=fleet))
+messages = Messages(SolidVectorStore(location=fleet))
+
+def work():
+    assert entities.list({"user_id": "alice"}) == [[]]
+    assert messages.last("user_id=alice") == []
+
+for each in (fleet, entities, messages):
+    (thread := threading.Thread(target=each._lock.acquire)).start()
+    thread.join()
+wait(forked(work))
+"""
+    run_child(FORKED + script, tmp_path)
+
+
+def test_a_child_does_not_wait_for_a_letta_sync_that_its_parent_began(tmp_path):
+    script = """
+from letta_client import Letta
+from solid_memory_letta import LettaBridge
+
+parent, began = os.getpid(), threading.Event()
+
+def answer(request):
+    path = request.url.path
+    if path == "/v1/archives/archive-1/agents" and os.getpid() == parent:
+        began.set()
+        threading.Event().wait()
+    answers = {
+        "/v1/agents/agent-1": {"id": "agent-1", "name": "helper"},
+        "/v1/archives/": [{"id": "archive-1"}],
+    }
+    return httpx.Response(200, json=answers.get(path, []))
+
+def work():
+    assert str(bridge.sync()) == "1 passage pushed."
+
+client = Letta(
+    base_url="http://letta.invalid", http_client=httpx.Client(transport=httpx.MockTransport(answer))
+)
+store = MemoryStore(sys.argv[1], embedder=None)
+store.create("Has a cat", user="alice")
+bridge = LettaBridge(client, store, agent_id="agent-1", user="alice")
+threading.Thread(target=bridge.sync, daemon=True).start()
+assert began.wait(60)
+wait(forked(work))
+"""
+    run_child(FORKED + script, tmp_path)
+
+
 def test_a_callers_client_is_not_shared_with_a_child(server):
     script = """
 store = MemoryStore(sys.argv[1], allow_public=True, client=httpx.Client(trust_env=False))

@@ -10,7 +10,7 @@ from langgraph.store.memory import InMemoryStore
 from mem0 import Memory
 
 from examples.minilm import keyless_mem0
-from solid_memory import Fleet, InvalidInputError, copy_store
+from solid_memory import Fleet, InvalidInputError, Views, copy_store
 from solid_memory_langchain import SolidStore, memory_tools, migrate
 from solid_memory_mem0 import SolidMemory
 from tests.support.doubles import WordEmbedder
@@ -141,3 +141,10 @@ def test_an_id_that_two_stores_share_leads_to_neither(tmp_path, opened):
         mem0.delete_all(agent_id="a")
     with pytest.raises(InvalidInputError, match="must name one"):
         mem0.vector_store.insert([[1.0]], [{"data": "x", "user_id": 42}])
+
+
+def test_a_fleet_keeps_nothing_of_an_adapter_that_is_gone(tmp_path):
+    with Fleet(lambda user: tmp_path / user, tmp_path / "_app") as fleet:
+        view = weakref.ref(Views(fleet, "letta", "default").of("alice"))
+        gc.collect()
+        assert view() is None

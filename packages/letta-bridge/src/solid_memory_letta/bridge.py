@@ -1,7 +1,6 @@
 """`LettaBridge`: one Letta agent in sync with its user's store."""
 
 import os
-import threading
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +13,7 @@ from solid_memory import (
     StoreFor,
     View,
     Views,
+    freed_lock,
     literal_user,
     open_stores,
 )
@@ -56,7 +56,7 @@ class LettaBridge:
         self._server = Server(client)
         self._view = view_of(store, user, app, options)
         self._shared = _checked(shared)
-        self._lock = threading.Lock()
+        self._lock = freed_lock()
         self.agent_id, self.user = agent_id, user
 
     def sync(self, *, dry_run: bool = False, was: str | None = None) -> Report:

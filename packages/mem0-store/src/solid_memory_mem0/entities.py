@@ -5,7 +5,6 @@ with its own mentions, which goes when the memory does, and the rows are put tog
 """
 
 import builtins
-import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -25,12 +24,13 @@ from solid_memory import (
     Scope,
     View,
     compile_filter,
+    freed_lock,
 )
 from solid_memory_mem0.config import SolidConfig
 from solid_memory_mem0.filters import Filter, named_user, translate
 from solid_memory_mem0.routing import views_for
+from solid_memory_mem0.vector_store import Payload
 
-Payload = dict[str, Any]
 LINKS = "linked_memory_ids"
 _USERS_KEPT = 64
 
@@ -81,7 +81,7 @@ class EntityRows:
         self._collection = (config.entities_of or config.collection_name,)
         self._views = views_for(config)
         self._tables: dict[str | None, _Table] = {}
-        self._lock = threading.Lock()
+        self._lock = freed_lock()
 
     def insert(
         self, vectors: Sequence[ArrayLike], payloads: Sequence[Payload], ids: Sequence[str]
@@ -161,6 +161,7 @@ class EntityRows:
 
     def _table(self, user: str | None) -> _Table:
         with self._lock:
+            # It is out of the cache until it is whole, so this is safe to cut short.
             old, view = self._tables.pop(user, None), self._views.of(user)
             old = old if old and old.view() is view else None
             counter, changed = view.changes(old.counter if old else None)

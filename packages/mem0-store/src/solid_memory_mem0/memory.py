@@ -123,10 +123,11 @@ class _Solid:
 
     def _related(self, memory_id: str) -> Record | None:
         """The memory, if an update of its text will erase any relations."""
-        record = self.vector_store.record(memory_id) if self.graph else None
-        is_own = record is not None and not record.is_foreign
         rows = self.vector_store
-        return record if record and is_own and rows.holder(memory_id).is_source(record) else None
+        record = rows.record(memory_id) if self.graph else None
+        if record is None or record.is_foreign:
+            return None
+        return record if rows.holder(memory_id).is_source(record) else None
 
     def _updated(self, reply: Reply, before: Record | None) -> Reply:
         after = before and self.vector_store.record(before.key)

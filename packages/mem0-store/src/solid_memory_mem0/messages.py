@@ -1,11 +1,11 @@
 """Each session's last messages, which mem0 shows the LLM again. They are never written down."""
 
-import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
+from solid_memory import freed_lock
 from solid_memory_mem0.vector_store import SolidVectorStore
 
 Message = dict[str, Any]
@@ -26,10 +26,10 @@ class Messages:
     def __init__(self, rows: SolidVectorStore) -> None:
         self._rows = rows
         self._sessions: dict[str, _Session] = {}
-        self._lock = threading.Lock()
+        self._lock = freed_lock()
 
     def last(self, session_scope: str, limit: int = 10) -> list[Message]:
-        """None once a memory has been withdrawn, or the LLM would learn it from them again."""
+        """They are dropped when a memory is withdrawn, or the LLM would learn it again."""
         scope = self._rows.scope(ids_in(session_scope))
         opening, _, count = self._rows.views.of(scope.user).counters(scope)
         withdrawals = (opening, count)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from solid_memory.errors import InvalidInputError
+from solid_memory.forks import freed_lock
 from solid_memory.store.location import IN_MEMORY, Location
 from solid_memory.store.memory_store import MemoryStore
 
@@ -20,7 +21,8 @@ class Seat:
     store: MemoryStore
     is_ours: bool
     used: float = 0
-    views: dict[object, Any] = field(default_factory=dict)
+    views: weakref.WeakKeyDictionary[object, Any] = field(default_factory=weakref.WeakKeyDictionary)
+    """The `View` of this store that each `Views` has."""
 
 
 class Fleet:
@@ -47,7 +49,7 @@ class Fleet:
         self._max_open, self._max_idle = max_open, max_idle
         self.fallback = self._seated(fallback)
         self._seats: OrderedDict[str, Seat] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = freed_lock()
         self._closed = threading.Event()
         self._janitor: threading.Thread | None = None
 
@@ -85,7 +87,8 @@ class Fleet:
         for seat in self.seats():
             if seat.is_ours:
                 seat.store.close()
-        self._seats.clear()
+        with self._lock:
+            self._seats.clear()
 
     def __enter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import add
 
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.errors import ConflictError, InvalidInputError, PolicyError, StorageError
@@ -32,6 +33,9 @@ class Moved:
     """Erased or forgotten here, and not brought back."""
     refused: list[str] = field(default_factory=list, repr=False)
     """The key and the cause for each record that can't be stored."""
+
+    def __add__(self, other: "Moved") -> "Moved":
+        return Moved(*map(add, vars(self).values(), vars(other).values()))
 
     def counted(self, total: int | None) -> "Moved":
         if total not in (None, self.found):

@@ -1,7 +1,6 @@
 """`Views`: one origin's `View` of whichever store holds a user's records."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar, cast
@@ -47,7 +46,6 @@ class Views:
         self.stores = stores
         self._fleet = stores if isinstance(stores, Fleet) else None
         self._make = partial(View, framework=framework, app=app, **options)
-        self._key = object()
         self._noted: dict[tuple[Collection, str], str | None] = {}
         main = stores.fallback.store if isinstance(stores, Fleet) else stores
         self.main = self._make(store=main)
@@ -132,9 +130,7 @@ class Views:
             while batch := list(islice(rest, _MOVED_AT_ONCE)):
                 for user, group in self.grouped(batch).items():
                     view = self.of(user)
-                    more = view.move_in(group, embed=partial(embed, view), progress=False)
-                    for name in (each.name for each in fields(Moved)):
-                        setattr(moved, name, getattr(moved, name) + getattr(more, name))
+                    moved += view.move_in(group, embed=partial(embed, view), progress=False)
                 report(moved.found, total)
         return moved.counted(total)
 
@@ -149,6 +145,6 @@ class Views:
         return groups
 
     def _seated(self, seat: Seat) -> View:
-        if (view := seat.views.get(self._key)) is None:
-            view = seat.views.setdefault(self._key, self._make(store=seat.store))
+        if (view := seat.views.get(self)) is None:
+            view = seat.views.setdefault(self, self._make(store=seat.store))
         return cast(View, view)
