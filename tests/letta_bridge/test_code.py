@@ -120,10 +120,11 @@ def test_a_project_that_was_erased_and_filled_again_is_not_taken_for_the_old_one
     assert (two["human.md"], two.sync()) == (FRONT + "Has a cat\n", [])
 
 
-def test_a_project_is_not_given_to_another_user(machines, folder):
+@pytest.mark.parametrize("name", ["code", "code "])
+def test_a_project_is_not_given_to_another_user(machines, folder, name):
     before = folder.search()
     with pytest.raises(InvalidInputError, match="code is about the user 'alice'"):
-        LettaCodeBridge(folder, machines[1].path, name="code", user="bob").sync()
+        LettaCodeBridge(folder, machines[1].path, name=name, user="bob").sync()
     assert folder.search() == before
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from solid_memory import (
     PolicyError,
     literal_user,
 )
+from solid_memory.files.projects import owner_of
 from solid_memory_letta.code.notes import INDEX, merge_file, with_front_matter
 from solid_memory_letta.code.repository import Changes, GitError, Repository
 from solid_memory_letta.report import Action, Event, Report
@@ -38,7 +40,9 @@ class LettaCodeBridge:
         """`name` is the project in file memory. With a `user`, its sections become memories."""
         if user is not None and literal_user(user) is None:
             raise InvalidInputError("user must be one label, for whom the memory is about")
-        self._files, self._name, self._user = FileMemory(store), name, user
+        owner_of(name)  # Refuses a name that no project can have.
+        self._name = unicodedata.normalize("NFC", name.strip())  # As its sections have it.
+        self._files, self._user = FileMemory(store), user
         self._repository = Repository(Path(folder).expanduser().absolute())
 
     def sync(self, *, dry_run: bool = False, missing: Missing | None = None) -> Report:
@@ -85,7 +89,7 @@ class _Project:
         is_agents: bool,
     ) -> None:
         self._files, self._repository, self._report = files, repository, report
-        self._owner, self._is_agents = files.chain(name).owner, is_agents
+        self._owner, self._is_agents = owner_of(name), is_agents
         self._ref = f"refs/solid-memory/{hashlib.sha256(name.encode()).hexdigest()[:16]}"
         self._tree = repository.resolve(self._ref)
         self._kept = repository.files(self._tree)
