@@ -173,7 +173,7 @@ def test_opening_parses_nothing_even_after_a_forget(tmp_path, opened, large, mon
 
 @pytest.mark.parametrize("damage", ["replace(body, 'zebra', 'horse')", "substr(body, 1, 99)", "''"])
 def test_a_damaged_snapshot_is_rebuilt(tmp_path, opened, large, damage):
-    run_sql(tmp_path, f"UPDATE snapshots SET body = CAST({damage} AS BLOB)")
+    run_sql(tmp_path, f"UPDATE chunks SET body = CAST({damage} AS BLOB)")
     store = opened(tmp_path)
     assert (store.all(), nearest(store)) == (large, "zebra stripes")
 
@@ -193,3 +193,26 @@ def test_no_snapshot_keeps_an_erased_memory(tmp_path, opened, large, monkeypatch
     assert not any(files_holding(trace, tmp_path) for trace in traces)
     no_parsing(monkeypatch)
     assert nearest(opened(tmp_path)).startswith("note")
+
+
+def test_a_damaged_vector_that_a_reader_computed_is_computed_again(tmp_path):
+    def found():
+        with MemoryStore(tmp_path, embedder=None) as store:
+            view = notes(store)
+            return view.nearest([1, 0], "m", ALICE, embed=lambda asked: [[1, 0]] * len(asked))
+
+    with MemoryStore(tmp_path) as store:
+        store.create("x", user="alice")
+    assert found()[0].score == 1
+    flipped = np.array([0, 1], "<f4").tobytes().hex()
+    sql = f"UPDATE contents SET body = x'{flipped}' WHERE id IN (SELECT content FROM computed)"
+    assert len(run_sql(tmp_path, sql + " RETURNING id")) == 1
+    assert found()[0].score == 1
+
+
+def test_a_damaged_sidecar_gives_no_score(tmp_path, opened):
+    with MemoryStore(tmp_path) as store:
+        notes(store).put((), "key", {"note": "x"}, "alice", {"m": [3, 4]})
+    path, (whole, damaged) = tmp_path / "memory.sqlite", np.array([[3, 4], [3, 5]], "<f4")
+    path.write_bytes(path.read_bytes().replace(whole.tobytes(), damaged.tobytes()))
+    assert [each.score for each in notes(opened(tmp_path)).nearest([1, 0], "m", ALICE)] == [None]

@@ -14,6 +14,7 @@ from typing import Any
 
 from solid_memory.errors import StorageError
 
+PAGE_BYTES = 4096
 _APPLICATION_ID = int.from_bytes(b"smem")
 _BUSY_SECONDS = 60
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -86,20 +87,16 @@ class Database:
             self._connection = unnamed
 
     def scrub(self) -> None:
-        """Leave no byte of what was deleted. `secure_delete` alone misses some."""
-        if self._path is None:
-            return
-        try:
-            self.query("VACUUM")
-        except StorageError as error:
-            raise type(error)(f"erased text may remain until the next close: {error}") from error
+        """Rewrite the file, to leave no byte of what was deleted. `secure_delete` misses some."""
+        self.query("VACUUM")
+        self.empty_log()
+
+    def empty_log(self) -> None:
+        """The write-ahead log has old versions of pages."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             if time.monotonic() > deadline:
-                raise StorageError(
-                    f"{self._path} is kept busy by another process, so erased text may remain "
-                    "in it until the store is next closed"
-                )
+                raise StorageError(f"{self._path} is kept busy by another process")
             time.sleep(0.01)
 
     def damaged(self) -> DamagedError:
@@ -149,6 +146,7 @@ class Database:
             "FROM pragma_application_id, pragma_user_version"
         )
         if self.query(identify) == [(0, 0, 0)]:
+            self.query(f"PRAGMA page_size={PAGE_BYTES}")
             self._use_wal()
             with self.transaction():
                 if self.query(identify) == [(0, 0, 0)]:

@@ -3,24 +3,40 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from solid_memory.backends import caches
+from solid_memory.backends import caches, contents
+from solid_memory.backends.contents import digest
 from solid_memory.backends.database import Database
 from solid_memory.backends.layout import ERASED, VECTORS
 from solid_memory.backends.resource import Resource
+from solid_memory.errors import StorageError
 from solid_memory.model.ids import generation_of, keyed_id
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
+_FILED = "etag, media_type, partition_key, shelf_key, fault, expires, source, stamp"
+_HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
 _SCHEMA = (
     # A removed resource keeps a row with no etag, so that other processes learn of it.
     """CREATE TABLE resources (
         seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, etag TEXT, media_type TEXT,
-        partition TEXT, shelf TEXT, fault TEXT, expires REAL, source TEXT, stamp TEXT,
-        body BLOB)""",
-    """CREATE INDEX by_partition ON resources (partition, shelf, expires)
-        WHERE partition IS NOT NULL""",
+        partition_key BLOB, shelf_key BLOB, fault TEXT, expires REAL, source TEXT, stamp TEXT,
+        content INTEGER)""",
+    *contents.SCHEMA,
+    *contents.triggers("resources"),
+    """CREATE VIEW documents AS
+        SELECT resources.*, partition, shelf, body FROM resources
+        LEFT JOIN contents ON id = content""",
+    f"""CREATE TRIGGER putting INSTEAD OF INSERT ON documents BEGIN
+            INSERT INTO contents VALUES (NULL, new.partition, new.shelf, new.body);
+            INSERT INTO resources VALUES (
+                {_HEAD} + 1, new.name, new.{_FILED.replace(", ", ", new.")}, last_insert_rowid())
+            ON CONFLICT (name) DO UPDATE SET (seq, {_FILED}, content) = (
+                excluded.seq, excluded.{_FILED.replace(", ", ", excluded.")}, excluded.content);
+        END""",
+    """CREATE INDEX by_partition ON resources (partition_key, shelf_key, expires)
+        WHERE partition_key IS NOT NULL""",
     "CREATE INDEX by_expiry ON resources (expires) WHERE expires IS NOT NULL",
     "CREATE INDEX by_source ON resources (source) WHERE source IS NOT NULL",
     # For a mirror: how far it has followed its pod.
@@ -29,14 +45,17 @@ _SCHEMA = (
     "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
     *caches.SCHEMA,
     # A commit of file memory is overwritten only to erase it.
-    """CREATE TRIGGER blanking AFTER UPDATE OF body ON resources
+    """CREATE TRIGGER blanking AFTER UPDATE OF content ON resources
         WHEN old.name GLOB 'files/*/commits/*' BEGIN
             INSERT INTO unscrubbed VALUES (new.seq);
         END""",
 )
 _RESOURCE = "name, body, media_type, etag, partition, shelf, fault, expires, source"
+_PUT = (
+    f"INSERT INTO documents ({_RESOURCE}, partition_key, shelf_key, stamp) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
 _CHANGED = "seq, name, etag, partition, shelf, expires"
-_HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
 _PAST_ANY_NAME = "\x7f"
 _PAGE = 500
 _HEARD_OF = (
@@ -76,7 +95,8 @@ class Replica:
     def __init__(self, path: Path | None) -> None:
         self._database = Database(path, _SCHEMA, FORMAT_VERSION)
         self._query = self._database.query
-        self.caches = caches.Caches(self._database)
+        self._contents = contents.Contents(self._database)
+        self.caches = caches.Caches(self._database, self._contents)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -86,9 +106,9 @@ class Replica:
 
     def get(self, name: str) -> Resource | None:
         rows = self._query(
-            f"SELECT {_RESOURCE} FROM resources WHERE name = ? AND etag IS NOT NULL", (name,)
+            f"SELECT {_RESOURCE} FROM documents WHERE name = ? AND etag IS NOT NULL", (name,)
         )
-        return Resource(*rows[0]) if rows else None
+        return self._resource(rows[0]) if rows else None
 
     def version(self, name: str) -> tuple[int, str | None]:
         """The counter when a resource last changed, and its etag if it exists."""
@@ -126,7 +146,7 @@ class Replica:
         return [name for (name,) in rows]
 
     def expired(self, moment: float) -> list[Changed]:
-        rows = self._query(f"SELECT {_CHANGED} FROM resources WHERE expires <= ?", (moment,))
+        rows = self._query(f"SELECT {_CHANGED} FROM documents WHERE expires <= ?", (moment,))
         return [Changed(*row) for row in rows]
 
     def last_generation(self, stem: str, after: int = -1) -> int | None:
@@ -144,33 +164,30 @@ class Replica:
 
     def members(self) -> Iterator[str]:
         """The names of the documents directly in the container, in order."""
-        sql = "SELECT name FROM resources WHERE name > ? AND +partition IS NOT NULL ORDER BY name"
+        sql = (
+            "SELECT name FROM resources WHERE name > ? AND +partition_key IS NOT NULL ORDER BY name"
+        )
         rows = [("",)]
         while rows := self._query(f"{sql} LIMIT {_PAGE}", rows[-1]):
             yield from (name for (name,) in rows)
 
     def count(self) -> int:
-        return int(self._query("SELECT count(*) FROM resources WHERE partition IS NOT NULL")[0][0])
+        return int(
+            self._query("SELECT count(*) FROM resources WHERE partition_key IS NOT NULL")[0][0]
+        )
 
     def put(self, resource: Resource, stamp: str | None = None) -> None:
-        self._query(
-            f"INSERT INTO resources (seq, {_RESOURCE}, stamp) "
-            f"VALUES ({_HEAD} + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-            f"ON CONFLICT (name) DO UPDATE SET seq = excluded.seq, body = excluded.body, "
-            "media_type = excluded.media_type, etag = excluded.etag, fault = excluded.fault, "
-            "partition = excluded.partition, shelf = excluded.shelf, stamp = excluded.stamp, "
-            "expires = excluded.expires, source = excluded.source",
-            (*resource, stamp),
-        )
+        self._contents.adding(len(resource.body))
+        self._query(_PUT, (*resource, digest(resource.partition), digest(resource.shelf), stamp))
 
     def remove(self, name: str) -> None:
         if name.startswith(VECTORS):
             # No process needs to hear of this, but the counter must not go back.
             self._query(f"DELETE FROM resources WHERE name = ? AND seq < {_HEAD}", (name,))
         self._query(
-            f"UPDATE resources SET seq = {_HEAD} + 1, body = NULL, media_type = NULL, "
-            "etag = NULL, partition = NULL, shelf = NULL, fault = NULL, stamp = NULL, "
-            "expires = NULL, source = NULL WHERE name = ? AND etag IS NOT NULL",
+            f"UPDATE resources SET seq = {_HEAD} + 1, content = NULL, media_type = NULL, "
+            "etag = NULL, partition_key = NULL, shelf_key = NULL, fault = NULL, "
+            "stamp = NULL, expires = NULL, source = NULL WHERE name = ? AND etag IS NOT NULL",
             (name,),
         )
 
@@ -185,33 +202,29 @@ class Replica:
         return int(self._query(f"SELECT {_HEAD}")[0][0])
 
     def changes(self, since: int) -> list[Changed]:
-        rows = self._query(f"SELECT {_CHANGED} FROM resources WHERE seq > ? ORDER BY seq", (since,))
+        rows = self._query(f"SELECT {_CHANGED} FROM documents WHERE seq > ? ORDER BY seq", (since,))
         return [Changed(*row) for row in rows]
 
     def shelves(self) -> list[tuple[str, str | None]]:
         """Each partition that holds anything, once for each shelf in it."""
-        return self._query(
-            "SELECT DISTINCT partition, shelf FROM resources WHERE partition IS NOT NULL"
-        )
+        return [(partition, shelf) for partition, shelf, _ in self._shelves("1")]
 
     def shelf_lives(self) -> list[tuple[str, str, float]]:
         """The same for adapters' records, with when the last on the shelf expires."""
-        return self._query(
-            "SELECT partition, shelf, max(coalesce(expires, 9e999)) FROM resources "
-            "WHERE partition IS NOT NULL AND shelf IS NOT NULL GROUP BY partition, shelf"
-        )
+        return self._shelves("shelf_key IS NOT NULL")
 
     def load(self, partition: str, since: int = 0) -> Iterator[Resource]:
         """A partition's resources. One that changes meanwhile is left to `changes`."""
         rows = self._query(
-            "SELECT seq FROM resources WHERE partition = ? AND seq > ?", (partition, since)
+            "SELECT seq FROM resources WHERE partition_key = ? AND seq > ?",
+            (digest(partition), since),
         )
         numbers = sorted(seq for (seq,) in rows)
         for start in range(0, len(numbers), _PAGE):
             page = numbers[start : start + _PAGE]
             marks = ",".join("?" * len(page))
-            sql = f"SELECT {_RESOURCE} FROM resources WHERE seq IN ({marks})"
-            yield from (Resource(*row) for row in self._query(sql, page))
+            sql = f"SELECT {_RESOURCE} FROM documents WHERE seq IN ({marks})"
+            yield from map(self._resource, self._query(sql, page))
 
     def progress(self) -> Progress:
         return Progress(*self._query("SELECT * FROM progress")[0])
@@ -252,6 +265,21 @@ class Replica:
         finally:
             self._database.close()
 
+    def _shelves(self, condition: str) -> list[Any]:
+        return self._query(
+            "SELECT partition, shelf, life FROM (SELECT seq, max(coalesce(expires, 9e999)) AS life "
+            f"FROM resources WHERE partition_key IS NOT NULL AND {condition} "
+            "GROUP BY partition_key, shelf_key) CROSS JOIN documents USING (seq)"
+        )
+
     def _scrub(self) -> None:
-        self.caches.drop_outdated()
-        self._database.scrub()
+        try:
+            self.caches.drop_outdated()
+            self._contents.scrub()
+        except StorageError as error:
+            raise type(error)(f"erased text may remain until the next close: {error}") from error
+
+    def _resource(self, row: tuple[Any, ...]) -> Resource:
+        if not isinstance(row[1], bytes):
+            raise self._database.damaged()
+        return Resource._make(row)

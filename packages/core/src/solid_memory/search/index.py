@@ -102,12 +102,12 @@ class Index:
         found = []
         for memory in memories:
             basis, body = computed.get(memory.id, (None, b""))
-            if basis is not None and basis == _basis(memory) and not len(body) % (4 * dimensions):
+            if basis is not None and basis == _basis(memory):
                 found.append((memory, np.frombuffer(body, "<f4").reshape(-1, dimensions)))
             elif name := sidecar_name(memory):
                 if (sidecar := self._replica.get(name)) is None:
                     self.missed_sidecars += 1
-                elif (rows := read_sidecar(sidecar.body, memory.text, model)) is not None:
+                elif (rows := read_sidecar(sidecar, memory.text, model)) is not None:
                     found.append((memory, rows))
         return found
 
@@ -158,12 +158,12 @@ class Index:
         return bool(vectors.settled.values[home.slots[memory.id]])
 
     def save(self) -> None:
-        """Keep snapshots of what took long to load. Those that a scrub drops are made anew."""
+        """Keep snapshots of what took long to load, and take what was erased out of them."""
         with self.lock, suppress(StorageError):
-            for name, kind in self._caches.outdated() if self._replica.needs_scrub() else ():
-                [partition], (dimensions, _, model) = self.partitions([name]), kind.partition(" ")
-                part = self.vectors(partition, model, int(dimensions)) if kind else partition
-                part.unsaved += _WORTH_A_SNAPSHOT + len(partition.slots)
+            if self._replica.needs_scrub():
+                self._caches.prune_vectors(snapshot.without)
+                for partition in self.partitions(self._caches.outdated()):
+                    partition.unsaved += _WORTH_A_SNAPSHOT + len(partition.slots)
             self._replica.scrub()
             for partition in [*self._partitions.values()]:
                 least = max(_WORTH_A_SNAPSHOT, len(partition.slots) // 50)

@@ -75,7 +75,7 @@ class Sidecar:
         return matrix if np.isfinite(matrix).all() else None
 
 
-def read_sidecar(body: bytes, text: str, model: str) -> Matrix | None:
+def read_sidecar(stored: Resource, text: str, model: str) -> Matrix | None:
     """A model's vectors for this text. None if it has none, or is stale or damaged."""
-    sidecar = Sidecar(body)
-    return sidecar.vectors(model) if sidecar.is_for(text) else None
+    sidecar, is_whole = Sidecar(stored.body), content_hash(stored.body) == stored.etag
+    return sidecar.vectors(model) if is_whole and sidecar.is_for(text) else None

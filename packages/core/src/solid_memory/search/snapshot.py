@@ -4,6 +4,7 @@ import math
 import sys
 import zlib
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -100,6 +101,21 @@ def load_vectors(partition: Partition, vectors: Vectors, chunk: bytes) -> None:
     counts = np.frombuffer(saved.counts, np.intp)
     rows = np.frombuffer(saved.rows, np.float32).reshape(-1, vectors.dimensions)
     vectors.add_rows(slots[fits], counts[fits], rows if fits.all() else rows[fits.repeat(counts)])
+
+
+def without(chunk: bytes, names: set[str]) -> bytes | None:
+    """A chunk of vectors less those of some memories, or None if it has none of theirs."""
+    if (saved := _opened(_Chunk, chunk)) is None:
+        return b"" if chunk else None
+    if names.isdisjoint(saved.ids):
+        return None
+    kept = [name not in names for name in saved.ids]
+    if not any(kept):
+        return b""
+    counts = np.frombuffer(saved.counts, np.intp)
+    rows = np.frombuffer(saved.rows, np.float32).reshape(counts.sum(), -1)[np.repeat(kept, counts)]
+    ids, etags = [*compress(saved.ids, kept)], [*compress(saved.etags, kept)]
+    return _sealed(_Chunk(ids, etags, counts[kept].data, rows.data))
 
 
 def _columns(partition: Partition) -> tuple[Column, ...]:

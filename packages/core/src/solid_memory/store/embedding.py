@@ -67,7 +67,7 @@ class Models:
         for name in replica.names(_PROBES):
             model = name.removeprefix(SETTINGS)
             resource = replica.get(name)
-            known = resource and read_sidecar(resource.body, PROBE, model)
+            known = resource and read_sidecar(resource, PROBE, model)
             if known is not None and known.shape == probe.shape and _close(known, probe):
                 return model
         for model, body in replica.caches.cached_probes():

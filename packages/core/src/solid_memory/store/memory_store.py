@@ -11,34 +11,29 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from solid_memory.backends.layout import RESERVED
 from solid_memory.backends.protocol import BackendOptions
-from solid_memory.backends.resource import FORGOTTEN, SKIPPED, user_partition
 from solid_memory.errors import (
     InvalidInputError,
     ScopeError,
 )
 from solid_memory.model.data import Memory, MemoryData, clean_values, values_of
 from solid_memory.model.fields import IRI, STRING, TIME
-from solid_memory.model.profile import without_file_references
-from solid_memory.model.syntax import read_triples, write_turtle
-from solid_memory.model.times import EPOCH
+from solid_memory.model.syntax import write_turtle
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
-from solid_memory.search.index import Index
-from solid_memory.search.query import Query, search_memories, tests_of
-from solid_memory.search.selection import Selection
+from solid_memory.search.query import Query, tests_of
 from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
 from solid_memory.store.admission import Admission
 from solid_memory.store.browsing import Browser, Filters, Page
 from solid_memory.store.creation import Creator
-from solid_memory.store.derived import stands
 from solid_memory.store.embedding import Default
 from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
+from solid_memory.store.finding import matching, select, whole_graph
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, resolve_location, scheme_of
 from solid_memory.store.owner import OWNER
 from solid_memory.store.problems import Problem
-from solid_memory.store.recall import SOURCES, Hit, check_count, embed_backlog, hits, recalled
+from solid_memory.store.recall import Hit, check_count, embed_backlog, hits, recalled
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import write_owners
 from solid_memory.store.tombstones import forget_all, restoration, restore_all
@@ -194,14 +189,7 @@ class MemoryStore:
 
     def search(self, **query: Unpack[Query]) -> builtins.list[Memory]:
         """The memories that pass every filter, oldest first."""
-        tests_of(query)
-        with self._ledger.searching() as index:
-            partitions = index.partitions(_partitions_for(index, query))
-            memories = [memory for partition in partitions for memory in partition.live()]
-        found = search_memories(memories, **query)
-        if not query.get("include_forgotten"):
-            found = [m for m in found if m.derived_from is None or stands(self._ledger, m)]
-        return sorted(found, key=lambda m: (m.created or m.modified or EPOCH, m.id))
+        return matching(self._ledger, query)
 
     def recall(
         self, query: str, *, limit: int = 10, **filters: Unpack[Query]
@@ -212,8 +200,8 @@ class MemoryStore:
         # The user decides the partitions, and so needs no test.
         tests = tests_of({**filters, "user": None})
         passes = (lambda memory: builtins.all(test(memory) for test in tests)) if tests else None
-        query, select = STRING.clean("query", query), partial(_select, filters)
-        with recalled(self._ledger, select, query, passes) as (selection, ranking):
+        query, among = STRING.clean("query", query), partial(select, filters)
+        with recalled(self._ledger, among, query, passes) as (selection, ranking):
             return hits(selection, ranking, passes, limit)
 
     def browse(
@@ -229,26 +217,15 @@ class MemoryStore:
         among = Query(
             user=None if user == OWNER else user, include_forgotten=bool(filters.get("forgotten"))
         )
-        return self._browser.page(query, partial(_select, among), filters, limit, offset)
+        return self._browser.page(query, partial(select, among), filters, limit, offset)
 
     def index(self, *, user: str | None = None, progress: Progress = True) -> int:
         """Embed the memories that have no vector yet, and count them."""
-        return embed_backlog(self._ledger, partial(_select, {"user": user}), progress)
+        return embed_backlog(self._ledger, partial(select, {"user": user}), progress)
 
     def graph(self) -> Graph:
         """The triples of every memory, forgotten ones too, as a copy to query."""
-        from solid_memory.model.graph import to_graph
-
-        with self._ledger.searching() as index:
-            partitions = _partitions_for(index, {"include_forgotten": True})
-        return to_graph(
-            without_file_references(
-                read_triples(resource.body, resource.media_type, self.container + resource.name),
-                self.container,
-            )
-            for partition in partitions
-            for resource in self._ledger.backend.replica.load(partition)
-        )
+        return whole_graph(self._ledger)
 
     def owners(self) -> tuple[str, ...]:
         """The user labels that mean the store's owner."""
@@ -318,16 +295,3 @@ class MemoryStore:
         if isinstance(ids, str):
             raise InvalidInputError("this takes a list of ids")
         return [*dict.fromkeys(map(self._name, ids))]
-
-
-def _select(filters: Query, index: Index) -> Selection:
-    return Selection(index, _partitions_for(index, filters), SOURCES)
-
-
-def _partitions_for(index: Index, query: Query) -> list[str]:
-    if (user := query.get("user")) is not None:
-        names = [user_partition(user), FORGOTTEN + user_partition(user)]
-    else:
-        names = sorted(index.catalog().partitions - {SKIPPED})
-    wanted = query.get("include_forgotten")
-    return [name for name in names if wanted or not name.startswith(FORGOTTEN)]

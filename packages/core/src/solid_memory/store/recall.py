@@ -17,7 +17,6 @@ from solid_memory.model.limits import QUERY_CHARACTERS
 from solid_memory.progress import Progress, reporting
 from solid_memory.search.column import Mask, Scores
 from solid_memory.search.index import Index
-from solid_memory.search.partition import Labels
 from solid_memory.search.ranking import Ranking, Test, rank, without_names
 from solid_memory.search.selection import Selection
 from solid_memory.store.embedding import PROBE, note_keywords_only
@@ -150,15 +149,3 @@ def embed_backlog(ledger: Ledger, select: Select, progress: Progress) -> int:
         backlog.work(queue, dimensions, tell)
         tell()
     return total
-
-
-class Sources:
-    """The rule for the owner's recall, which leaves out what repeats another memory."""
-
-    within = ()
-
-    def __call__(self, labels: Labels) -> bool:
-        return not labels.derived
-
-
-SOURCES = Sources()
