@@ -113,6 +113,17 @@ def test_langgraph_and_mem0_go_on_as_before(quick, file, target):
     assert (found.key, found.score > 0.5, "green tea" in embed.texts) == ("k", True, False)
 
 
+def test_a_backup_replaces_the_foreign_memories_in_mem0s_results(quick, file, target, tmp_path):
+    mem0, results = keyless_mem0(location=quick), tmp_path / "results.json"
+    mem0.add("Likes rain", infer=False, **ALICE)
+    quick.create("Has a cat", user="alice")
+    results.write_text(json.dumps(mem0.get_all(filters=ALICE)))
+    export_memories(quick, file)
+    for each in (results, file):
+        import_memories(target, each)
+        assert sorted(memory.text for memory in target.all()) == ["Has a cat", "Likes rain"]
+
+
 def test_an_old_export_revives_nothing_and_a_new_one_brings_changes(quick, file, target):
     names = ("edited", "forgotten", "erased", "erased there", "edited there")
     ids = {name: quick.create(name, user="alice").id for name in names}

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from solid_memory.files.diff import file_diff
     from solid_memory.files.folder.synced import Synced, SyncedFolder
     from solid_memory.files.memory import FileCommit, FileMemory
+    from solid_memory.files.projects import owner_of
     from solid_memory.files.service.client import FileClient
     from solid_memory.files.wire import FileLimits, Intent, Owner, Receipt, Revision, Snapshot
     from solid_memory.forks import freed_lock
@@ -162,6 +163,7 @@ else:
             "formats.jsonstream": ["first_key", "json_records"],
             "formats.plain": ["time_of"],
             "forks": ["freed_lock"],
+            "files.projects": ["owner_of"],
             "view.view": ["View"],
         },
     )
@@ -264,6 +266,7 @@ __all__ = [
     "one_look",
     "open_store",
     "open_stores",
+    "owner_of",
     "parse_memory",
     "printable",
     "search_memories",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from uuid import UUID
 
 from solid_memory import (
     AdapterRecord,
@@ -11,6 +12,7 @@ from solid_memory import (
     Invalid,
     InvalidInputError,
     LeftOut,
+    MemoryData,
     Put,
     Source,
     first_key,
@@ -20,6 +22,7 @@ from solid_memory import (
 from solid_memory_mem0.mapping import FRAMEWORK, SESSION_FIELDS, _time
 
 _NOT_STORED = ("id", "memory", "metadata", "score")
+_FOREIGN = {"data", "hash", "text_lemmatized", "user_id", "created_at", "updated_at"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Other programs' files have these keys too, but further in.
 _START = re.compile(r'\s*(\[\s*)?\{[^\[{]*"(results|memories|relations|memory|id|categories)"\s*:')
@@ -37,11 +40,18 @@ def _read(source: Source) -> Iterator[Entry]:
             except InvalidInputError as error:
                 yield Entry(line, Invalid(str(error)))
             else:
-                # mem0 shows another origin's memory under its own id.
-                memory_id = put.key if _UUID.fullmatch(put.key) else None
-                yield Entry(line, AdapterRecord(FRAMEWORK, "default", put), memory_id)
+                yield _entry(line, put)
         elif record.get("next"):
             yield Entry(line, LeftOut("a link to the next page of results; import that too"))
+
+
+def _entry(line: int, put: Put) -> Entry:
+    """mem0 shows another origin's memory under its own id, and makes no UUID of version 8."""
+    memory_id = put.key if _UUID.fullmatch(put.key) else None
+    if memory_id and put.user and UUID(memory_id).version == 8 and put.value.keys() <= _FOREIGN:
+        created, modified = (_time(put.value.get(name)) for name in ("created_at", "updated_at"))
+        return Entry(line, MemoryData(put.value["data"], created, modified, user=put.user), put.key)
+    return Entry(line, AdapterRecord(FRAMEWORK, "default", put), memory_id)
 
 
 def _put(record: dict[str, Any], source: Source) -> Put:

@@ -16,8 +16,8 @@ from solid_memory import (
     MemoryStore,
     PolicyError,
     literal_user,
+    owner_of,
 )
-from solid_memory.files.projects import owner_of
 from solid_memory_letta.code.notes import INDEX, merge_file, with_front_matter
 from solid_memory_letta.code.repository import Changes, GitError, Repository
 from solid_memory_letta.report import Action, Event, Report
