@@ -5,8 +5,10 @@ from pathlib import Path
 import httpx
 import pytest
 
+from solid_memory import FileMemory
 from solid_memory.testing import BackendSuite
 from tests.suites.bucket import BucketBackend, InBucket
+from tests.support.files import OWNER, put
 
 
 class TestFolder(BackendSuite):
@@ -43,3 +45,23 @@ class TestBucket(InBucket, BackendSuite):
     @pytest.fixture
     def kind(self):
         return BucketBackend
+
+
+class TestParallel(InBucket):
+    @pytest.fixture
+    def kind(self):
+        self.batches = batches = []
+
+        class Distant(BucketBackend):
+            def in_parallel(self, function, items):
+                batches.append(len(items))
+                return [function(item) for item in items]
+
+        return Distant
+
+    def test_file_history_is_read_through_it(self, location, opened):
+        files = FileMemory(opened(location))
+        for text in "abc":
+            put(files, "MEMORY.md", text)
+        assert [each.file.text for each in files.log(OWNER)] == ["c", "b", "a"]
+        assert self.batches == [3]

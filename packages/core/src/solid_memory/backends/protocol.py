@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from solid_memory.backends.resource import Resource
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     import httpx
 
     from solid_memory.backends.replica import Replica
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 ABSENT = "absent"
 """As `Change.expect`: the resource must not exist yet."""
@@ -67,3 +70,11 @@ class Backend(Protocol):
         """Durably make each change whose conditions hold, and say which those were."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Parallel(Protocol):
+    """Optional, for a backend whose reads wait on a network. Any other is read one at a time."""
+
+    def in_parallel(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Like `map`, for a function that reads from this backend."""

@@ -13,8 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from solid_memory.backends.pod.parallel import in_parallel
-from solid_memory.backends.protocol import ABSENT, Backend, Change
+from solid_memory.backends.protocol import ABSENT, Backend, Change, Parallel
 from solid_memory.backends.resource import Resource
 from solid_memory.errors import DocumentError, InvalidInputError
 from solid_memory.files.records import (
@@ -70,6 +69,7 @@ class Chain:
         self.backend = backend
         self.owner = owner
         self.graph = graph
+        self._map = backend.in_parallel if isinstance(backend, Parallel) else map
         self._blanked = 0
         self.id = sha256(encode([graph, owner.deployment, owner.project, owner.crew]))[:32]
         self.folder = f"{FILES}{self.id}/"
@@ -108,12 +108,9 @@ class Chain:
         return entry
 
     def each(self, read: Callable[[int], T], numbers: Sequence[int]) -> Iterator[T]:
-        """On a pod, several at once."""
-        if not hasattr(self.backend, "container"):
-            yield from map(read, numbers)
-            return
+        """Several at once, if the backend gains by that."""
         for start in range(0, len(numbers), _BATCH):
-            yield from in_parallel(read, numbers[start : start + _BATCH])
+            yield from self._map(read, numbers[start : start + _BATCH])
 
     def with_key(self, key: str, head: Head) -> Entry | None:
         """The commit that used an idempotency key, unless it has been erased."""

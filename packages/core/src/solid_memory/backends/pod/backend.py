@@ -40,6 +40,8 @@ _log = logging.getLogger(PROJECT)
 
 
 class PodBackend:
+    in_parallel = staticmethod(in_parallel)
+
     def __init__(self, location: str, options: BackendOptions) -> None:
         self.base = container_url(location)
         self._options = options
@@ -120,8 +122,10 @@ class PodBackend:
             self._follower.flush()
         self.container.close()
         self._follower.join()
-        self.replica.close()
-        erase_from_mirrors(self.base, self._erased)
+        try:
+            self.replica.close()
+        finally:
+            erase_from_mirrors(self.base, self._erased)
 
     def _is_offline(self) -> bool:
         return self.as_of is not None and age(self._unreachable_at) < _OFFLINE_SECONDS
