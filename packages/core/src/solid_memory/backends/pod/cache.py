@@ -1,9 +1,8 @@
 """Where this machine keeps its mirrors of a pod: one for each identity."""
 
-import hashlib
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -20,7 +19,7 @@ _LOOK_EVERY_SECONDS = 3600
 
 
 def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return content_hash(text.encode())
 
 
 def _root() -> Path:
@@ -36,13 +35,16 @@ class _Disposable(Replica):
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._is_stuck = False
+        """It is damaged, and still there."""
         try:
             super().__init__(path)
         except DamagedError:
-            self._discard()
+            if not _unlink(path):
+                raise _still_there([path]) from None
             super().__init__(path)
         self._database.remedy = "it is only a mirror, and is rebuilt when the store is next opened"
-        # Not on close, as a store that fails to open is never closed.
+        # At once, so that the next process gets a new one even if this is never closed.
         self._database.on_damage = self._discard
 
     def get(self, name: str) -> Resource | None:
@@ -59,11 +61,14 @@ class _Disposable(Replica):
     def close(self) -> None:
         with suppress(DamagedError):
             super().close()
+        # On Windows, our own connection was in the way until now.
+        if self._is_stuck:
+            self._is_stuck = False
+            if not _unlink(self._path):
+                raise _still_there([self._path])
 
     def _discard(self) -> None:
-        for end in ("-wal", "-shm", ""):
-            with suppress(OSError):
-                Path(f"{self._path}{end}").unlink()
+        self._is_stuck = not _unlink(self._path)
 
 
 def open_mirror(base: str, identity: str) -> Replica:
@@ -77,17 +82,43 @@ def open_mirror(base: str, identity: str) -> Replica:
 
 def erase_from_mirrors(base: str, names: Collection[str]) -> None:
     """The other identities' mirrors may not be opened again for a long time."""
-    for path in _folder(base).glob("*.sqlite") if names else ():
-        with suppress(DamagedError), closing(_Disposable(path)) as replica, replica.transaction():
+
+    def erase(replica: Replica) -> None:
+        with replica.transaction():
             for name in names:
                 drop_memory(replica, name)
 
+    paths = _folder(base).glob("*.sqlite") if names else ()
+    if left := [path for path in paths if not _cleared(path, erase)]:
+        raise _still_there(left)
+
 
 def wipe_mirrors(identity: str) -> None:
+    """One that another process has open stays, but empty."""
+    left = []
     for path in _root().glob(f"*/{_hashed(identity)}.sqlite"):
-        with suppress(StorageError), closing(Replica(path)) as replica:
-            replica.wipe()
-        _remove([path])
+        is_empty = _cleared(path, Replica.wipe)
+        if not (_remove_if_closed(path) or is_empty):
+            left.append(path)
+    if left:
+        raise _still_there(left)
+
+
+def _cleared(path: Path, clear: Callable[[Replica], None]) -> bool:
+    """Whether no byte is left of what was to go. A mirror that is damaged goes whole."""
+    try:
+        with closing(_Disposable(path)) as replica, suppress(DamagedError):
+            clear(replica)
+    except StorageError:
+        return False
+    return True
+
+
+def _still_there(paths: list[Path]) -> StorageError:
+    return StorageError(
+        f"copies of memories may remain in {', '.join(map(str, paths))}, which can't be cleared; "
+        "it is only a mirror, so stop the programs that use it, and delete it"
+    )
 
 
 def _expire_idle() -> None:
@@ -99,19 +130,29 @@ def _expire_idle() -> None:
     if looked.exists() and time.time() - looked.stat().st_mtime < min(limit, _LOOK_EVERY_SECONDS):
         return
     looked.touch(0o600)
-    _remove(
-        path for path in _root().glob("*/*.sqlite") if time.time() - path.stat().st_mtime > limit
-    )
+    for path in _root().glob("*/*.sqlite"):
+        if time.time() - path.stat().st_mtime > limit:
+            _remove_if_closed(path)
 
 
-def _remove(paths: Iterable[Path]) -> None:
-    """Those that no process has open. The last one to close a mirror takes its log away."""
-    for path in paths:
-        log = path.with_name(path.name + "-wal")
-        if log.exists():
-            with suppress(StorageError):
-                Replica(path).close()
-        if not log.exists():
-            path.unlink(missing_ok=True)
-            with suppress(OSError):
-                path.parent.rmdir()
+def _remove_if_closed(path: Path) -> bool:
+    """The last process to close a mirror takes its log away."""
+    log = path.with_name(path.name + "-wal")
+    if log.exists():
+        with suppress(StorageError):
+            Replica(path).close()
+    if log.exists() or not _unlink(path):
+        return False
+    with suppress(OSError):
+        path.parent.rmdir()
+    return True
+
+
+def _unlink(path: Path) -> bool:
+    """Windows refuses while any process has the file open."""
+    try:
+        for end in ("-wal", "-shm", ""):
+            Path(f"{path}{end}").unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
