@@ -271,6 +271,14 @@ def test_old_generations_go_once_they_are_idle(pair):
     assert held(two.path)["late.md"] == "late"
 
 
+def test_a_project_that_is_named_in_two_ways_is_not_erased():
+    with MemoryStore() as store:
+        put(files := FileMemory(store), "MEMORY.md", "kept")
+        both = ("--name", "other", "--owner", OWNER.deployment, OWNER.project, OWNER.crew)
+        assert "either --name or --owner" in Cli().error("files", "erase", "--yes", *both)
+        assert stored(files) == {"MEMORY.md": "kept"}
+
+
 def test_the_everyday_commands(home):
     cli = Cli("files")
     write(home / "own", {"a.md": "one\r\n", "skip/x.md": ""})

@@ -72,12 +72,18 @@ def login(
         tokens = issuer.tokens(client, prover, grant_type="client_credentials", scope="webid")
     kept = old.origins if old and old.webid == tokens.webid else ()
     made, replaced = saved.save_login(issuer, client, prover, tokens, (*origins, *kept))
-    if old and old.webid != made.webid:
-        wipe_mirrors(old.webid)
-        click.echo(printable(f"Logged {old.webid} out."))
-    if replaced:
-        _revoke(replaced)
     click.echo(printable(f"Logged in as {made.webid}. Next: solid-memory init --pod"))
+    _note_overriding()
+    try:
+        if old and old.webid != made.webid:
+            click.echo(printable(f"Logged {old.webid} out."))
+            wipe_mirrors(old.webid)
+    finally:
+        if replaced:
+            _revoke(replaced)
+
+
+def _note_overriding() -> None:
     if os.environ.get("SOLID_MEMORY_CLIENT_ID"):
         click.echo(_OVERRIDDEN, err=True)
 
@@ -97,14 +103,15 @@ def logout() -> None:
     from solid_memory.solid.login.saved import remove_login
 
     saved = remove_login()
-    if os.environ.get("SOLID_MEMORY_CLIENT_ID"):
-        click.echo(_OVERRIDDEN, err=True)
+    _note_overriding()
     if saved is None:
         click.echo("No login is saved.")
         return
-    wipe_mirrors(saved["webid"])
     click.echo(printable(f"Logged {saved['webid']} out."))
-    _revoke(saved)
+    try:
+        wipe_mirrors(saved["webid"])
+    finally:
+        _revoke(saved)
 
 
 def _revoke(saved: dict[str, Any]) -> None:
@@ -120,10 +127,9 @@ def _revoke(saved: dict[str, Any]) -> None:
 @click.command()
 def whoami() -> None:
     """Show your WebID, once the login is seen to work."""
-    from solid_memory.solid.login.saved import current_login
+    from solid_memory.solid.login.saved import required_login
 
-    if (current := current_login()) is None:
-        raise AccessError("you are not logged in; run solid-memory login")
+    current = required_login()
     current.tokens()
     click.echo(printable(str(current.webid)))
     click.echo(printable(f"The login is sent to {', '.join(sorted(current.origins))}."), err=True)

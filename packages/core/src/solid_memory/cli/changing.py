@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from solid_memory.cli import options
-from solid_memory.cli.output import print_memories, printable
+from solid_memory.cli.output import confirm_erasing, memory_count, print_memories, printable
 from solid_memory.cli.session import fetch, full_id, note_owners_memories, open_store
 from solid_memory.errors import InvalidInputError, LimitError, SolidMemoryError
 
@@ -115,14 +115,11 @@ def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
         store.sync()
         note_owners_memories(store, user)
         targets = [memory.id for memory in store.search(user=user, include_forgotten=True)]
-        what = printable(f"{_count(targets)} about {user}")
         if targets and not yes:
-            if not sys.stdin.isatty():
-                raise click.UsageError(f"this would erase {what}; add --yes to go ahead")
-            click.confirm(f"Erase {what} for good?", abort=True)
+            confirm_erasing(printable(f"{memory_count(len(targets))} about {user}"))
     store.delete_many(targets)
     store.close()
-    click.echo(f"Erased {_count(targets)}.")
+    click.echo(f"Erased {memory_count(len(targets))}.")
 
 
 def _note_copies(store: MemoryStore, forgotten: list[Memory]) -> None:
@@ -161,10 +158,6 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise InvalidInputError("the text is empty")
     return text
-
-
-def _count(items: list[str]) -> str:
-    return f"{len(items):,} {'memory' if len(items) == 1 else 'memories'}"
 
 
 def _audience(store: MemoryStore, memory: Memory) -> str:

@@ -26,6 +26,24 @@ def printable(text: str, *, keep: str = "") -> str:
     return _CONTROLS.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
 
 
+def memory_count(count: int) -> str:
+    return f"{count:,} {'memory' if count == 1 else 'memories'}"
+
+
+def confirm_erasing(what: str) -> None:
+    """For a command that was not given --yes."""
+    if not sys.stdin.isatty():
+        raise click.UsageError(f"this would erase {what}; add --yes to go ahead")
+    click.confirm(f"Erase {what} for good?", abort=True)
+
+
+def print_exactly(text: str) -> None:
+    """Byte for byte, unless it would be taken for a terminal's codes."""
+    if sys.stdout.isatty():
+        text = printable(text.replace("\r\n", "\n"), keep="\n\t")
+    click.echo(text.encode(), nl=False)
+
+
 def _as_dict(memory: Memory) -> dict[str, Any]:
     from solid_memory.model.fields import DATA_FIELDS
 

@@ -1,4 +1,4 @@
-"""`get`, `list`, `search` and `recall`."""
+"""`get`, `list`, `search`, `recall` and `index`."""
 
 import sys
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from solid_memory.cli import options
-from solid_memory.cli.output import print_details, print_memories
+from solid_memory.cli.output import memory_count, print_details, print_memories
 from solid_memory.cli.session import fetch, note_owners_memories, open_store
 
 _TABLE_ROWS = 50
@@ -72,7 +72,7 @@ def recall(
 def index(user: str | None) -> None:
     """Embed the memories that have no vector yet, so that recall need not."""
     count = open_store().index(user=user)
-    click.echo(f"Embedded {count:,} {'memory' if count == 1 else 'memories'}.")
+    click.echo(f"Embedded {memory_count(count)}.")
 
 
 def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:

@@ -96,11 +96,9 @@ def _person(login: SolidAuth) -> Person:
 
 
 def _store_in_pod(*, required: bool) -> str | None:
-    from solid_memory.solid.login.saved import current_login
+    from solid_memory.solid.login.saved import current_login, required_login
 
-    if (login := current_login()) is None:
-        if required:
-            raise AccessError("you are not logged in; run solid-memory login")
+    if (login := required_login() if required else current_login()) is None:
         return None
     me = _person(login)
     if len(found := me.stores()) > 1:
@@ -108,10 +106,15 @@ def _store_in_pod(*, required: bool) -> str | None:
     return found[0] if found else me.storage + "memories/"
 
 
-def _is_guest(store: MemoryStore) -> bool:
+def _login_for(store: MemoryStore) -> SolidAuth | None:
     from solid_memory.solid.login.saved import default_auth
 
-    if store.location.startswith("http") and default_auth(store.container):
+    is_pod = store.location.startswith(("http:", "https:"))
+    return default_auth(store.container) if is_pod else None
+
+
+def _is_guest(store: MemoryStore) -> bool:
+    if _login_for(store):
         try:
             store.access()
         except AccessError as error:
@@ -121,9 +124,7 @@ def _is_guest(store: MemoryStore) -> bool:
 
 def _register(store: MemoryStore) -> None:
     """Only a store in the user's own pod, and not one that is shared with them."""
-    from solid_memory.solid.login.saved import default_auth
-
-    if store.location.startswith("http") and (login := default_auth(store.container)):
+    if login := _login_for(store):
         try:
             me = _person(login)
             if not (stores := me.stores()):

@@ -1,4 +1,4 @@
-"""`import`, `export` and `validate`."""
+"""`import`, `export`, `copy` and `validate`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from solid_memory.cli import options
-from solid_memory.cli.output import local_time, print_json, print_table, printable
+from solid_memory.cli.output import local_time, memory_count, print_json, print_table, printable
 from solid_memory.cli.session import note_owners_memories, open_store
 from solid_memory.errors import NotFoundError
 
@@ -61,13 +61,9 @@ def _target(dry_run: bool) -> MemoryStore:
         return click.get_current_context().with_resource(MemoryStore(IN_MEMORY))
 
 
-def _memories(count: int) -> str:
-    return f"{count:,} {'memory' if count == 1 else 'memories'}"
-
-
 def _summary(done: Imported, dry_run: bool) -> list[str]:
     verb = "Would import" if dry_run else "Imported"
-    lines = [f"{verb} {done.imported:,} of {_memories(done.found)} ({', '.join(done.formats)})."]
+    lines = [f"{verb} {done.imported:,} of {memory_count(done.found)} ({', '.join(done.formats)})."]
     others = {
         "In place of an older version": done.replaced,
         "Here already": done.unchanged,
@@ -125,7 +121,31 @@ def export(file: str | None, **choices: Any) -> None:
     more = "".join(f", {count:,} {what}" for what, count in notes.items() if count)
     if choices["user"] and not (done.memories or done.hidden):
         more += f": none has exactly the user {printable(choices['user'])}"
-    click.echo(f"Exported {_memories(done.memories)} as {done.format}{more}.", err=not path)
+    click.echo(f"Exported {memory_count(done.memories)} as {done.format}{more}.", err=not path)
+
+
+@click.command()
+@click.argument("source")
+@click.argument("target")
+def copy(source: str, target: str) -> None:
+    """Copy a store, in a folder or a pod, into another. To resume or update it, repeat."""
+    from solid_memory.files.copying import copy_store
+
+    done = copy_store(open_store(source), open_store(target, create=True))
+    others = {
+        "of those replaced an older version": done.replaced,
+        "were NOT copied, as another memory has or had their key there": done.clashing,
+        "were there already": done.unchanged,
+        "are newer there, and were left": done.newer_there,
+        "are forgotten or erased there, and stay so": done.withheld,
+        "were erased there, as they were in the source": done.erased,
+        "are not readable as memories, and were skipped": done.skipped,
+        "file commits were copied": done.commits,
+    }
+    notes = "".join(f" {count:,} {what}." for what, count in others.items() if count)
+    click.echo(f"Copied {memory_count(done.copied)}.{notes}")
+    if done.clashing:
+        raise SystemExit(1)
 
 
 @click.command()
@@ -148,4 +168,4 @@ def validate(shapes: Path | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-COMMANDS = (import_, export, validate)
+COMMANDS = (import_, export, copy, validate)

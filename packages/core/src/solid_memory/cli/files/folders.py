@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from solid_memory.cli.output import printable
+from solid_memory.cli.files.naming import named_owner, owner_option
+from solid_memory.cli.output import print_exactly, printable
 from solid_memory.cli.session import open_store
 from solid_memory.errors import InvalidInputError
 
@@ -43,7 +43,7 @@ def _on_a_folder(*, create: bool) -> Callable[[Callable[..., None]], Callable[..
             help="Go through a file memory server, and not the store. Remembered.",
         )
         @click.option("--token-file", type=click.Path(path_type=Path), help=f"Default: ${_TOKEN}.")
-        @click.option("--owner", nargs=3, metavar="DEPLOYMENT PROJECT CREW", help="For --name.")
+        @owner_option
         @functools.wraps(command)
         def run(
             folder: Path,
@@ -55,11 +55,8 @@ def _on_a_folder(*, create: bool) -> Callable[[Callable[..., None]], Callable[..
             **rest: Any,
         ) -> None:
             from solid_memory.files.folder.synced import SyncedFolder
-            from solid_memory.files.wire import Owner
 
-            if name is not None and owner:
-                raise click.UsageError("give either --name or --owner")
-            route, project = _route(folder, server, token_file), Owner(*owner) if owner else name
+            project, route = named_owner(name, owner), _route(folder, server, token_file)
             remote = _remote(route, create)
             command(
                 SyncedFolder(remote, folder, project, exclude=exclude or None, route=route), **rest
@@ -167,13 +164,6 @@ def diff(folder: SyncedFolder, incoming: bool) -> None:
     found = folder.status()
     for each in found.incoming if incoming else found.outgoing:
         print_exactly(file_diff(*each))
-
-
-def print_exactly(text: str) -> None:
-    """Byte for byte, unless it would be taken for a terminal's codes."""
-    if sys.stdout.isatty():
-        text = printable(text.replace("\r\n", "\n"), keep="\n\t")
-    click.echo(text.encode(), nl=False)
 
 
 def _change(difference: Difference) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from itertools import islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
@@ -10,8 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from solid_memory.cli import options
-from solid_memory.cli.files.folders import print_exactly
-from solid_memory.cli.output import local_time, print_json, print_table, printable
+from solid_memory.cli.files.naming import named_owner, owner_option
+from solid_memory.cli.output import (
+    confirm_erasing,
+    local_time,
+    print_exactly,
+    print_json,
+    print_table,
+    printable,
+)
 from solid_memory.cli.session import open_store
 from solid_memory.errors import InvalidInputError, NotFoundError
 
@@ -28,8 +34,7 @@ def _tidy(path: str) -> str:
 
 def _of_a_project(command: options.F) -> options.F:
     name = click.option("--name", metavar="PROJECT", help="Needed if there are several.")
-    owner = click.option("--owner", nargs=3, metavar="DEPLOYMENT PROJECT CREW", help="For --name.")
-    return name(owner(_graph(command)))
+    return name(owner_option(_graph(command)))
 
 
 def _open(graph: str | None, *, create: bool = False) -> FileMemory:
@@ -42,19 +47,17 @@ def _open(graph: str | None, *, create: bool = False) -> FileMemory:
 def _project(
     name: str | None, owner: tuple[str, str, str] | None, graph: str | None
 ) -> tuple[FileMemory, Owner]:
-    from solid_memory.files.projects import described, owner_of
-    from solid_memory.files.wire import Owner
+    from solid_memory.files.projects import described
 
-    files = _open(graph)
+    wanted, files = named_owner(name, owner), _open(graph)
     known = files.owners()
     if not known:
         raise NotFoundError("the store has no files yet; sync a folder that has some")
     listed = ", ".join(sorted(map(described, known)))
-    if name is None and not owner:
+    if wanted is None:
         if len(known) != 1:
             raise InvalidInputError(f"give --name; the store's projects are: {listed}")
         return files, known[0]
-    wanted = Owner(*owner) if owner else owner_of(name or "")
     if wanted not in known:
         raise NotFoundError(f"there is no project {described(wanted)}; the store has: {listed}")
     return files, wanted
@@ -170,9 +173,7 @@ def erase(yes: bool, **project: Any) -> None:
     files, owner = _project(**project)
     what = printable(f"every revision of every file of {described(owner)}")
     if not yes:
-        if not sys.stdin.isatty():
-            raise click.UsageError(f"this would erase {what}; add --yes to go ahead")
-        click.confirm(f"Erase {what} for good?", abort=True)
+        confirm_erasing(what)
     files.erase(owner)
     files.store.close()
     click.echo(f"Erased {what}. Its sections are memories no longer.")

@@ -10,7 +10,7 @@ import httpx
 
 from solid_memory.errors import PluginError
 
-MISSING_EXTRA = 'to log in, install the "login" extra: pip install "./packages/core[login]"'
+_MISSING_EXTRA = 'to log in, install the "login" extra: pip install "./packages/core[login]"'
 
 
 def digest(text: str) -> str:
@@ -24,7 +24,7 @@ class Prover:
         try:
             from joserfc.jwk import ECKey
         except ImportError:
-            raise PluginError(MISSING_EXTRA) from None
+            raise PluginError(_MISSING_EXTRA) from None
         self._key = ECKey.import_key(jwk) if jwk else ECKey.generate_key("P-256")
         self.jwk = dict(self._key.as_dict(private=True))
         self._public = self._key.as_dict(private=False)

@@ -12,10 +12,10 @@ from typing import Any
 
 import platformdirs
 
-from solid_memory.errors import AccessError, InvalidInputError, PluginError, StorageError
+from solid_memory.errors import AccessError, InvalidInputError, StorageError
 from solid_memory.private import write_private
 from solid_memory.solid.login.auth import SolidAuth
-from solid_memory.solid.login.dpop import MISSING_EXTRA, Prover
+from solid_memory.solid.login.dpop import Prover
 from solid_memory.solid.login.provider import Client, Provider, Tokens
 from solid_memory.solid.profile import Profile
 from solid_memory.solid.scope import origin_of
@@ -30,10 +30,8 @@ def login_file() -> Path:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    try:
-        from filelock import FileLock
-    except ImportError:
-        raise PluginError(MISSING_EXTRA) from None
+    from filelock import FileLock
+
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         held = FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600).acquire()
@@ -178,6 +176,12 @@ def current_login() -> SolidAuth | None:
     store = os.environ.get("SOLID_MEMORY_STORE", "").strip()
     origins = os.environ.get("SOLID_MEMORY_ORIGINS", "").replace(",", " ").split()
     return _shared_auth(*given, *origins, *([store] if store.startswith("https://") else []))
+
+
+def required_login() -> SolidAuth:
+    if (login := current_login()) is None:
+        raise AccessError("you are not logged in; run solid-memory login")
+    return login
 
 
 @lru_cache(maxsize=1)
