@@ -117,6 +117,11 @@ def test_it_does_not_start_unless_it_is_set_up(home, old, new, cause):
     assert cause in Cli().error("files", "serve", "--config", "files.toml")
 
 
+def test_a_credential_that_cannot_be_saved_is_one_clear_error(home):
+    (config := home / "files.toml").write_text(CONFIG + 'credentials = "files.toml/tokens.json"')
+    assert "can't write" in Cli().error("files", "credential", "add", "a", "--config", str(config))
+
+
 def test_the_client_keeps_an_intent_until_its_receipt_is_verified(served, home):
     def lose_reply(request, send):
         send(request).close()

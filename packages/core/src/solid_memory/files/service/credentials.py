@@ -56,6 +56,10 @@ class Credentials:
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Credential]]:
-        with FileLock(f"{self._path}.lock", mode=0o600):
+        try:
+            held = FileLock(f"{self._path}.lock", mode=0o600).acquire()
+        except OSError as error:
+            raise StorageError(f"can't write {self._path}: {error.strerror}") from error
+        with held:
             yield (known := self.all())
             write_private(self._path, encode(known))
