@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import PurePosixPath
 
 from solid_memory.errors import InvalidInputError
@@ -18,13 +18,14 @@ _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.
 
 class Rules:
     def __init__(self, exclude: Sequence[str]) -> None:
-        self._patterns = [pattern.strip("/") for pattern in (*_LEFT_OUT, *exclude)]
+        patterns = (translate(pattern.strip("/")) for pattern in (*_LEFT_OUT, *exclude))
+        self._matches = re.compile("|".join(patterns)).match
 
     def leave_out(self, path: str) -> bool:
         """Whether a pattern matches the path or one of its folders, by name or as a whole."""
         names = path.split("/")
         tried = {*names, *("/".join(names[:end]) for end in range(2, len(names) + 1))}
-        return any(fnmatchcase(each, pattern) for each in tried for pattern in self._patterns)
+        return any(map(self._matches, tried))
 
 
 def check_names(paths: Iterable[str]) -> None:
