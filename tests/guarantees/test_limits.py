@@ -1,9 +1,18 @@
 """Input past each limit is refused, and awkward input below it is dealt with, under tight caps."""
 
+import http.client
+import itertools
+import re
+import subprocess
 import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.files import CONFIG, Served
 from tests.support.soak import run_child
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
@@ -103,3 +112,71 @@ def test_input_past_a_limit_is_refused():
 
 def test_awkward_input_below_the_limits_is_dealt_with():
     assert outcomes(AWKWARD) == dict.fromkeys(AWKWARD, "done")
+
+
+MB = 1024 * 1024
+# Each one's command, the path to add to the address that it prints, and its limit on a request.
+SERVERS = {
+    "files": ("files serve --config files.toml", "/memory/commit", MB),
+    "mcp": ("mcp --http --port 0", "", 4 * MB),
+    "view": ("view --no-browser", "new", 64 * MB),
+}
+
+
+def cap_memory(process, more):
+    """Not its address space, of which each new thread reserves much that it never uses."""
+    import resource
+
+    used = re.search(r"VmData:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    resource.prlimit(process.pid, resource.RLIMIT_DATA, (int(used[1]) * 1024 + more,) * 2)
+
+
+def post(url, token, body, length=None):
+    headers = {
+        "Authorization": f"Bearer {token}",
+        "Origin": f"http://{url.netloc}",
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+    } | ({"Content-Length": str(length)} if length else {})
+    with closing(http.client.HTTPConnection(url.netloc, timeout=120)) as connection:
+        connection.request("POST", url.path, body, headers)
+        reply = connection.getresponse()
+        return reply.status, reply.read().decode()
+
+
+@pytest.fixture(params=SERVERS)
+def capped(request, home, monkeypatch):
+    """A way to post to a server in a process of its own, and that server's limit."""
+    command, path, limit = SERVERS[request.param]
+    (home / "served").mkdir()
+    (config := home / "files.toml").write_text(CONFIG)
+    monkeypatch.setenv("SOLID_MEMORY_MCP_TOKEN", token := Served(config).token)
+    monkeypatch.setenv("SOLID_MEMORY_EMBEDDER", "none")
+    command = [sys.executable, "-m", "solid_memory", *command.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            send = partial(post, urlsplit(process.stdout.readline().split()[-1] + path), token)
+            send(b"{}")  # Now it has started, and imported the rest.
+            cap_memory(process, 250 * MB + 4 * limit)
+            yield send, limit
+        finally:
+            process.kill()
+
+
+def test_a_request_past_the_limit_is_refused(capped):
+    send, limit = capped
+    # The last two, with and without their length, are more than the server could hold.
+    for megabytes, has_length in ((limit // MB + 1, True), (600, True), (600, False)):
+        chunks = itertools.repeat(b"x" * MB, megabytes)
+        status, text = send(chunks, megabytes * MB if has_length else None)
+        assert status in (400, 413)
+        assert re.search(f"{limit:,} bytes|too large", text)
+
+
+@pytest.mark.parametrize("capped", ["files", "mcp"], indirect=True)
+def test_an_awkward_request_at_the_limit_is_answered(capped):
+    send, limit = capped
+    for unit in (b"[", b"[],", b"a&", b"%41"):
+        status, text = send((b"[" + unit * (limit // len(unit)))[:limit])
+        assert status in (400, 413), unit
+        assert not re.search(f"{limit:,} bytes|too large", text), "it must have been parsed"

@@ -18,6 +18,7 @@ from solid_memory import InvalidInputError, serve_app
 from solid_memory_mcp.server import MemoryServer
 
 TOKEN_VARIABLE = "SOLID_MEMORY_MCP_TOKEN"
+_REQUEST_BYTES = 4 * 1024 * 1024
 
 
 def serve_stdio(server: MemoryServer) -> None:
@@ -49,7 +50,9 @@ def serve_http(server: MemoryServer, port: int) -> None:
         checks = TransportSecuritySettings(
             allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts]
         )
-        app = server.streamable_http_app(json_response=True, transport_security=checks)
+        app = server.streamable_http_app(
+            json_response=True, transport_security=checks, max_request_body_size=_REQUEST_BYTES
+        )
         return _with_token(app, token)
 
     def started(url: str) -> None:
