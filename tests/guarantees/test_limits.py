@@ -173,7 +173,6 @@ def test_a_request_past_the_limit_is_refused(capped):
         assert re.search(f"{limit:,} bytes|too large", text)
 
 
-@pytest.mark.parametrize("capped", ["files", "mcp"], indirect=True)
 def test_an_awkward_request_at_the_limit_is_answered(capped):
     send, limit = capped
     for unit in (b"[", b"[],", b"a&", b"%41"):

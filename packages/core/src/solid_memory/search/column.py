@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Mask = NDArray[np.bool_]
+Matrix = NDArray[np.float32]
 Positions = NDArray[np.intp]
 Scores = NDArray[np.floating[Any]]
 

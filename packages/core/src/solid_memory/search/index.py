@@ -14,9 +14,10 @@ from solid_memory.errors import InvalidInputError, StorageError
 from solid_memory.model.data import Memory, text_hash
 from solid_memory.search import snapshot
 from solid_memory.search.catalog import Catalog, Collections
+from solid_memory.search.column import Matrix
 from solid_memory.search.partition import Partition
 from solid_memory.search.sidecar import read_sidecar
-from solid_memory.search.vectors import AT_ONCE, Matrix, Vectors
+from solid_memory.search.vectors import AT_ONCE, Vectors
 
 _RECENT = 20_000
 _WORTH_A_SNAPSHOT = 1000

@@ -10,11 +10,11 @@ import numpy as np
 from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
 from solid_memory.search.batches import batches
-from solid_memory.search.column import Column, Mask, Positions, Scores, joined
+from solid_memory.search.column import Column, Mask, Matrix, Positions, Scores, joined
 from solid_memory.search.index import Index
 from solid_memory.search.keywords import Corpus
 from solid_memory.search.partition import Rule
-from solid_memory.search.vectors import Matrix, Use, Vectors, unit_query
+from solid_memory.search.vectors import Use, Vectors, unit_query
 
 _REFINED = 256
 
@@ -96,24 +96,21 @@ class Selection:
         self, model: str, vector: Matrix, among: Mask | None
     ) -> Iterator[tuple[Memory, float | None]]:
         """By exact cosine. Those with no vector of this model come last, newest first."""
-        query = unit_query(vector)
+        query, memory_at = unit_query(vector), self.memory_at()
         vectors, wanted = self.vectors(model, len(query)), self._among(among)
-        estimates, error = self._estimates(vectors, query, wanted, "shortlist")
-        lacking, memory_at = np.isnan(estimates), self.memory_at()
-        positions, scores = np.empty(0, np.intp), estimates[:0]
-        for batch, bar in batches(estimates, wanted > lacking):
-            exact = self._exact(vectors, query, batch) if error else estimates[batch]
-            if len(positions):
-                batch, exact = np.append(positions, batch), np.append(scores, exact)
-            order = self._order(batch, exact)
-            positions, scores = batch[order], exact[order]
-            # The rest could yet be passed by one whose estimate is under the bar.
-            sure = np.count_nonzero(scores >= bar + error)
-            yield from zip(
-                map(memory_at, positions[:sure].tolist()), scores[:sure].tolist(), strict=True
-            )
-            positions, scores = positions[sure:], scores[sure:]
-        yield from ((memory, None) for memory, _ in self.newest(wanted & lacking))
+        if any(each.is_huge for each in vectors):
+            found = [each.leaders(query, part) for each, part in self._split(vectors, wanted)]
+            leading, floor = joined([f[0] for f in found], np.bool_), max(f[1] for f in found)
+            wanted = wanted.copy()
+            for position, score in self._by_cosine(vectors, query, leading):
+                if score < floor:
+                    break
+                wanted[position] = False
+                yield memory_at(position), score
+        for position, score in self._by_cosine(vectors, query, wanted):
+            yield memory_at(position), score
+        lacking = wanted & self.lacking(model, len(query))
+        yield from ((memory, None) for memory, _ in self.newest(lacking))
 
     def has_vectors(self, model: str, dimensions: int) -> bool:
         """Whether each visible memory has one."""
@@ -170,13 +167,34 @@ class Selection:
     def _order(self, positions: Positions, scores: Scores) -> Positions:
         return np.lexsort((self._tiebreak[positions], -self._updated[positions], -scores))
 
+    def _by_cosine(
+        self, vectors: list[Vectors], query: Matrix, wanted: Mask
+    ) -> Iterator[tuple[int, float]]:
+        estimates, error = self._estimates(vectors, query, wanted, "shortlist")
+        positions, scores = np.empty(0, np.intp), estimates[:0]
+        is_complete = all(each.is_complete for each in vectors)
+        scored = wanted if is_complete else wanted > np.isnan(estimates)
+        for batch, bar in batches(estimates, scored):
+            exact = self._exact(vectors, query, batch) if error else estimates[batch]
+            if len(positions):
+                batch, exact = np.append(positions, batch), np.append(scores, exact)
+            order = self._order(batch, exact)
+            positions, scores = batch[order], exact[order]
+            # The rest could yet be passed by one whose estimate is under the bar.
+            sure = np.count_nonzero(scores >= bar + error)
+            yield from zip(positions[:sure].tolist(), scores[:sure].tolist(), strict=True)
+            positions, scores = positions[sure:], scores[sure:]
+
+    def _split(self, vectors: list[Vectors], mask: Mask) -> Iterator[tuple[Vectors, Mask]]:
+        spans = zip(vectors, pairwise(self._starts), strict=True)
+        return ((each, mask[start:end]) for each, (start, end) in spans)
+
     def _estimates(
         self, vectors: list[Vectors], query: Matrix, wanted: Mask, use: Use
     ) -> tuple[Scores, float]:
         if len(vectors) == 1:
             return vectors[0].estimate(query, wanted, use)
-        spans = zip(vectors, pairwise(self._starts), strict=True)
-        found = [each.estimate(query, wanted[start:end], use) for each, (start, end) in spans]
+        found = [each.estimate(query, part, use) for each, part in self._split(vectors, wanted)]
         return joined([each[0] for each in found], np.float32), max([0, *(e[1] for e in found)])
 
     def _exact(self, vectors: list[Vectors], query: Matrix, positions: Positions) -> Scores:

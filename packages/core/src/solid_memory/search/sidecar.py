@@ -13,7 +13,7 @@ from solid_memory.backends.resource import Resource, content_hash
 from solid_memory.errors import LimitError
 from solid_memory.model.data import text_hash
 from solid_memory.model.limits import DOCUMENT_BYTES
-from solid_memory.search.vectors import Matrix
+from solid_memory.search.column import Matrix
 
 _TEXT_HASH = "text-sha256"
 _MODEL = "model:"

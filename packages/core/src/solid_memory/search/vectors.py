@@ -5,20 +5,20 @@ import struct
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numkong
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from solid_memory.errors import InvalidInputError
-from solid_memory.search.column import Column, Mask, Positions, Scores
+from solid_memory.search import approximate
+from solid_memory.search.coarse import Coarse
+from solid_memory.search.column import Column, Mask, Matrix, Positions, Scores
 
-Matrix = NDArray[np.float32]
 AT_ONCE = 4096
 Use = Literal["shortlist", "signal", "exact"]
 """Estimates that are not scored again must be the same from one query to the next."""
-_LARGE, _VERY_LARGE = 600_000, 8_000_000
-_WORTH_PACKING = 256
-_TINY = 1e-30
+_GATHERED = 50_000
+_WORTH_AN_INDEX = 10
+_LARGE, _VERY_LARGE, _HUGE = 600_000, 8_000_000, 150_000_000
 
 
 def as_matrix(vectors: ArrayLike) -> Matrix:
@@ -76,15 +76,19 @@ class Vectors:
         self._several = False
         self._aligned = True
         """Whether each row has the number of its slot."""
-        self._blocks: list[tuple[int, int, numkong.PackedMatrix]] = []
-        self._steps = Column(np.float32)
-        self._widest_step = 0.0
+        self._coarse = Coarse(dimensions)
+        self._approximate: approximate.Approximate | None = None
         self._scans = 0
 
     @property
     def is_complete(self) -> bool:
         """True only if each slot has a row."""
         return not self._several and len(self.rows.values) == len(self.settled.values)
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether it is worth searching approximately, and can be."""
+        return self.rows.values.size > _HUGE and approximate.is_installed()
 
     def grow(self, slots: int) -> None:
         for column in (self.settled, self.counts, self._firsts):
@@ -123,7 +127,7 @@ class Vectors:
 
     def exact(self, query: Matrix, slots: Positions) -> Scores:
         """The best cosine with a unit vector for each of some slots, all of which have rows."""
-        products: Scores = np.vecdot(self.rows.values.take(self.rows_of(slots), axis=0), query)
+        products = self._products(self.rows_of(slots), query)
         if not (self._several and len(slots)):
             return products
         counts = self.counts.values[slots]
@@ -131,25 +135,41 @@ class Vectors:
 
     def estimate(self, query: Matrix, wanted: Mask, use: Use) -> tuple[Scores, float]:
         """The same for at least the wanted slots, with NaN for no rows, and how far off it is."""
-        rows: Positions | slice = slice(None)
-        size, is_large = len(wanted), self.rows.values.size > _LARGE
+        size, numbers, rows = len(wanted), self.rows.values.size, None
         self._scans += 1
-        if is_large and np.count_nonzero(wanted) < size // 32:
-            rows, is_large = self.rows_of(wanted.nonzero()[0]), False
         # For a single query, making the integers would take longer than they save.
-        is_coarse = self._scans > 2 if use == "shortlist" else self.rows.values.size > _VERY_LARGE
-        if is_large and is_coarse and use != "exact":
-            products, error = self._coarse_products(query)
+        is_coarse = self._scans > 2 if use == "shortlist" else numbers > _VERY_LARGE
+        is_coarse = is_coarse and numbers > _LARGE and use != "exact"
+        if numbers > _LARGE and (count := np.count_nonzero(wanted)) < size // 4:
+            rows = self.rows_of(wanted.nonzero()[0])
+            is_coarse = is_coarse and bool(count > size // 64)
+        if is_coarse:
+            products, error = self._coarse.products(self.rows.values, query, rows)
         else:
-            products, error = np.vecdot(self.rows.values[rows], query), 0.0
+            products, error = self._products(rows, query), 0.0
         if self._aligned and len(products) == size:
             return products, error
         scores = np.full(size, np.nan, np.float32)
+        slots = self.slots.values if rows is None else self.slots.values[rows]
         if self._several:
-            np.fmax.at(scores, self.slots.values[rows], products)
+            np.fmax.at(scores, slots, products)
         else:
-            scores[self.slots.values[rows]] = products
+            scores[slots] = products
         return scores, error
+
+    def leaders(self, query: Matrix, wanted: Mask) -> tuple[Mask, float]:
+        """Of a huge set, the likely best, and a cosine that the rest very seldom reach."""
+        rows = self.rows.values
+        if not self.is_huge or self._scans < _WORTH_AN_INDEX:
+            return wanted, -math.inf
+        self._approximate = self._approximate or approximate.Approximate(rows)
+        # Too few of the leaders would pass a narrow filter.
+        is_wide = np.count_nonzero(wanted) > len(wanted) // 2
+        if (found := self._approximate.leaders(rows, query) if is_wide else None) is None:
+            return wanted, -math.inf
+        leading = np.zeros(len(wanted), np.bool_)
+        leading[self.slots.values[found[0]]] = True
+        return leading & wanted, found[1]
 
     def of(self, slot: int) -> Matrix:
         rows: Matrix = self.rows.values[self.rows_of(np.array([slot]))]
@@ -168,25 +188,11 @@ class Vectors:
         new.unsaved = self.unsaved
         return new
 
-    def _coarse_products(self, query: Matrix) -> tuple[Scores, float]:
-        rows = self.rows.values
-        while len(rows) - (start := len(self._steps.values)) >= _WORTH_PACKING:
-            block = rows[start : start + 4 * AT_ONCE]
-            steps = np.maximum(block.max(axis=1), -block.min(axis=1)) / np.float32(127) + _TINY
-            coarse = np.rint(scaled := block / steps[:, None], out=scaled).astype(np.int8)
-            self._blocks.append((start, start + len(block), numkong.dots_pack(coarse)))
-            self._steps.extend(steps)
-            self._widest_step = max(self._widest_step, float(steps.max()))
-        step = float(np.maximum.reduce(np.abs(query))) / 127 + _TINY
-        asked, products = (
-            np.rint(query / step).astype(np.int8)[None],
-            np.zeros(len(rows), np.float32),
-        )
-        for first, end, packed in self._blocks:
-            products[first:end] = np.asarray(numkong.dots_packed(asked, packed))[0]
-        products[:start] *= self._steps.values
-        products *= step
-        if start < len(rows):
-            products[start:] = np.vecdot(rows[start:], query)
-        # Rounding errors are spread evenly within a step, so this is ten standard deviations.
-        return products, 3 * math.hypot(self._widest_step, step)
+    def _products(self, rows: Positions | None, query: Matrix) -> Scores:
+        values = self.rows.values
+        if rows is None or len(rows) <= (some := _GATHERED // self.dimensions + 1):
+            products: Scores = np.vecdot(values if rows is None else values.take(rows, 0), query)
+            return products
+        # A few at a time, so that their copy stays in the processor's cache.
+        parts = (values.take(rows[at : at + some], axis=0) for at in range(0, len(rows), some))
+        return np.concatenate([np.vecdot(part, query) for part in parts])

@@ -15,7 +15,7 @@ import numpy as np
 from solid_memory.forks import freed_lock
 from solid_memory.model.data import Memory
 from solid_memory.plugins.hookspecs import PROJECT
-from solid_memory.search.vectors import Matrix
+from solid_memory.search.column import Matrix
 from solid_memory.store.embedding import Embedder, passages_of
 
 if TYPE_CHECKING:

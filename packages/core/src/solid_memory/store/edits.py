@@ -13,8 +13,8 @@ from solid_memory.model.ids import is_uuid
 from solid_memory.model.limits import DOCUMENT_BYTES, HOUSEKEEPING_BYTES
 from solid_memory.model.statement import Statement, statement_triples
 from solid_memory.model.syntax import TURTLE, read_triples
+from solid_memory.search.column import Matrix
 from solid_memory.search.sidecar import write_sidecar
-from solid_memory.search.vectors import Matrix
 
 
 class Stored(NamedTuple):

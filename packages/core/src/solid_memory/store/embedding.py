@@ -19,9 +19,10 @@ from solid_memory.errors import InvalidInputError
 from solid_memory.lazy import lazy
 from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.plugins.registry import get_plugins
+from solid_memory.search.column import Matrix
 from solid_memory.search.passages import passages
 from solid_memory.search.sidecar import read_sidecar, write_sidecar
-from solid_memory.search.vectors import Matrix, as_matrix, unit
+from solid_memory.search.vectors import as_matrix, unit
 
 Embed = Callable[[list[str]], ArrayLike]
 """Gives one vector for each text."""

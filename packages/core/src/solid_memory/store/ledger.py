@@ -9,8 +9,8 @@ from solid_memory.backends.resource import Resource
 from solid_memory.errors import DeniedError, StorageError
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.times import now
+from solid_memory.search.column import Matrix
 from solid_memory.search.index import Index, cache_kind
-from solid_memory.search.vectors import Matrix
 from solid_memory.store.admission import Admission
 from solid_memory.store.backlog import Backlog
 from solid_memory.store.derived import follow

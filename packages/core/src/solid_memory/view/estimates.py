@@ -9,9 +9,8 @@ import numpy as np
 
 from solid_memory.errors import PluginError
 from solid_memory.plugins.hookspecs import PROJECT
-from solid_memory.search.column import Mask, Scores
+from solid_memory.search.column import Mask, Matrix, Scores
 from solid_memory.search.selection import Selection
-from solid_memory.search.vectors import Matrix
 from solid_memory.search.words import query_terms
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.recall import Select, compared

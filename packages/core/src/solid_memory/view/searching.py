@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from solid_memory.errors import InvalidInputError
 from solid_memory.model.data import Memory
 from solid_memory.model.fields import STRING
-from solid_memory.search.column import Mask, Scores
+from solid_memory.search.column import Mask, Matrix, Scores
 from solid_memory.search.index import Index
 from solid_memory.search.partition import labels_of
 from solid_memory.search.selection import Selection
-from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.search.vectors import as_matrix
 from solid_memory.search.words import query_terms
 from solid_memory.store.backlog import embed_all
 from solid_memory.store.embedding import own_model

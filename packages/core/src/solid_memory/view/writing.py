@@ -12,8 +12,9 @@ from solid_memory.model.jsontext import to_json
 from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
 from solid_memory.plugins.hookspecs import PROJECT
+from solid_memory.search.column import Matrix
 from solid_memory.search.index import Index
-from solid_memory.search.vectors import Matrix, as_matrix
+from solid_memory.search.vectors import as_matrix
 from solid_memory.store.derived import derivation, settle
 from solid_memory.store.edits import Edit, Stored, check_etag
 from solid_memory.store.embedding import own_model

@@ -1,0 +1,68 @@
+"""Unit vectors as 8-bit integers, which are quicker to scan, and whose error is known."""
+
+import math
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from solid_memory.search.column import Column, Matrix, Positions, Scores
+from solid_memory.search.cores import for_each
+
+BLOCK_NUMBERS = 4_000_000
+# Packed rows are scanned twice as fast while they fit in the processor's cache, and slower beyond.
+_MOST_PACKED = 8_000_000
+_WORTH_PACKING = 256
+_TINY = 1e-30
+
+
+class Coarse:
+    """Follows rows that are only ever appended."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._rows = Column(np.int8, dimensions)
+        self._steps = Column(np.float32)
+        self._widest_step = 0.0
+        self._block = max(1, BLOCK_NUMBERS // dimensions)
+        self._packed: numkong.PackedMatrix | None = None
+
+    def products(
+        self, rows: Matrix, query: Matrix, chosen: Positions | None
+    ) -> tuple[Scores, float]:
+        """Estimates for some rows or all, and how far off they can be."""
+        if len(self._steps.values) < len(rows):
+            self._catch_up(rows)
+        step = float(np.maximum.reduce(np.abs(query))) / 127 + _TINY
+        asked = np.rint(query / step).astype(np.int8)[None]
+        products = self._dots(asked, chosen)
+        products *= self._steps.values if chosen is None else self._steps.values[chosen]
+        products *= step
+        # Rounding errors are spread evenly within a step, so this is ten standard deviations.
+        return products, 3 * math.hypot(self._widest_step, step)
+
+    def _dots(self, asked: NDArray[np.int8], chosen: Positions | None) -> Scores:
+        rows, done = self._rows.values, 0
+        dots = np.empty((1, len(rows if chosen is None else chosen)), np.float32)
+        if chosen is None and rows.size <= _MOST_PACKED:
+            if self._packed is None or len(rows) - self._packed.width >= _WORTH_PACKING:
+                self._packed = numkong.dots_pack(rows)
+            done = self._packed.width
+            dots[:, :done] = np.asarray(numkong.dots_packed(asked, self._packed))
+
+        def scan(start: int) -> None:
+            span = slice(start, start + block)
+            some = rows[span] if chosen is None else rows.take(chosen[span], axis=0)
+            numkong.cdist(asked, some, "dot", out=dots[:, span])
+
+        block = self._block if chosen is None else self._block // 8 + 1
+        for_each(scan, range(done, dots.size, block))
+        return dots.reshape(-1)
+
+    def _catch_up(self, rows: Matrix) -> None:
+        self._rows.reserve(len(rows))
+        for start in range(len(self._steps), len(rows), self._block):
+            new = rows[start : start + self._block]
+            steps = np.maximum.reduce(np.abs(new), axis=1) / np.float32(127) + _TINY
+            self._widest_step = max(self._widest_step, float(np.maximum.reduce(steps)))
+            self._rows.extend(np.rint(scaled := new / steps[:, None], out=scaled))
+            self._steps.extend(steps)
