@@ -48,22 +48,23 @@ class Index:
         self._recent[memory.id] = memory
 
     def decode(self, resource: Resource) -> Memory | None:
-        memory = self._recent.get(resource.name)
-        if memory is None or memory.etag != resource.etag:
-            memory = self._held(resource) or decode(self._base, resource)
-            if memory is not None:
-                self.remember(memory)
+        memory = self.parsed(resource.name, resource.etag)
+        if memory is None and (memory := decode(self._base, resource)):
+            self.remember(memory)
         return memory
 
-    def _held(self, resource: Resource) -> Memory | None:
+    def parsed(self, name: str, etag: str) -> Memory | None:
+        """That version of a memory, if it is at hand."""
+        if (memory := self._recent.get(name)) and memory.etag == etag:
+            return memory
         # To parse is quicker than to wait for a search.
-        if (home := self._homes.get(resource.name)) is None or not self.lock.acquire(False):
+        if (home := self._homes.get(name)) is None or not self.lock.acquire(False):
             return None
         try:
-            memory = home.get(resource.name)
+            memory = home.get(name)
         finally:
             self.lock.release()
-        return memory if memory and memory.etag == resource.etag else None
+        return memory if memory and memory.etag == etag else None
 
     def catch_up(self) -> None:
         changes = self._replica.changes(self.seq)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from solid_memory.backends.local import LocalBackend
 from solid_memory.backends.protocol import Backend
 from solid_memory.backends.replica import Changed
 from solid_memory.backends.resource import Resource
@@ -33,6 +34,7 @@ class Ledger:
         admission: Admission,
     ) -> None:
         self.backend = backend
+        self._is_replica_the_store = type(backend) is LocalBackend
         self.index = Index(backend.base, backend.replica, self._observe)
         self.models = Models(backend)
         self.embedder = chosen_embedder(embedder, self.models)
@@ -63,6 +65,11 @@ class Ledger:
 
     def read(self, name: str) -> Stored | None:
         return self.stored(self.backend.read(name))
+
+    def at_hand(self, name: str) -> Memory | None:
+        """The latest version of a memory, if that can be had without reading its document."""
+        etag = self.backend.replica.version(name)[1] if self._is_replica_the_store else None
+        return self.index.parsed(name, etag) if etag else None
 
     def stored(self, resource: Resource | None) -> Stored | None:
         memory = self.index.decode(resource) if resource else None

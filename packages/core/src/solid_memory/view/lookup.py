@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from solid_memory.backends.layout import ERASED, is_member
 from solid_memory.backends.resource import SKIPPED, Resource
+from solid_memory.model.data import Memory
 from solid_memory.model.ids import generation_of, is_uuid, key_stem, keyed_id
 from solid_memory.store.edits import Stored
 from solid_memory.store.ledger import Ledger
@@ -52,13 +53,13 @@ class Lookup:
         stem = key_stem(self._origin, *collection, key)
         # Most keys are in their first generation, and then one read settles it.
         latest = self._own(read(keyed_id(stem, 0)))
-        if latest and self._holds(latest, collection, key):
+        if latest and self._holds(latest.memory, collection, key):
             return Found(latest)
         erased = self._replica.last_generation(ERASED + stem)
         newest = self._replica.last_generation(stem, -1 if erased is None else erased)
         # Even the first is read again, as another writer may just have created it.
         latest = None if newest is None else self._own(read(keyed_id(stem, newest)))
-        if latest and self._holds(latest, collection, key):
+        if latest and self._holds(latest.memory, collection, key):
             return Found(latest)
         generation = max((each for each in (erased, newest) if each is not None), default=-1)
         absent = Found(retired=latest, next_id=keyed_id(stem, generation + 1))
@@ -68,7 +69,7 @@ class Lookup:
         if resource is None or resource.partition == SKIPPED:
             return absent._replace(erased=bool(name and self._replica.has(ERASED + name)))
         other = self._ledger.stored(resource)
-        if other and self._holds(other, collection, key):
+        if other and self._holds(other.memory, collection, key):
             return Found(other)
         if other and self._share and user is not None:
             with self._ledger.searching(refresh=False):
@@ -76,6 +77,16 @@ class Lookup:
             if shown is not None:
                 return Found(other, shown)
         return absent
+
+    def shown(
+        self, collection: Collection, key: str, user: str | AnyUser | None
+    ) -> tuple[Memory | None, str | None]:
+        """For a reader: the latest memory under a key and, if it is foreign, its user."""
+        memory = self._ledger.at_hand(keyed_id(key_stem(self._origin, *collection, key), 0))
+        if memory and self._holds(memory, collection, key):
+            return memory, None
+        found = self.find(collection, key, user, self._ledger.backend.read)
+        return found.live.memory if found.live else None, found.foreign_user
 
     def find_for_writing(
         self, collection: Collection, key: str, user: str | AnyUser | None
@@ -98,7 +109,6 @@ class Lookup:
             resource = self._ledger.backend.read(resource.name)
         return self._ledger.stored(resource)
 
-    def _holds(self, stored: Stored, collection: Collection, key: str) -> bool:
-        memory = stored.memory
+    def _holds(self, memory: Memory, collection: Collection, key: str) -> bool:
         here = memory.key == key and memory.collection == collection
         return here and memory.origin == self._origin and is_usable(memory)

@@ -79,14 +79,13 @@ class View(Searching):
         self, collection: Collection, key: str, user: str | AnyUser | None = None
     ) -> Record | None:
         """An own record by its key, or one of `user`'s foreign memories by its id."""
-        backend = self._ledger.backend
-        backend.refresh()
-        found = self._lookup.find(collection, key, user, backend.read)
-        if found.live is None or not stands(self._ledger, memory := found.live.memory):
+        self._ledger.backend.refresh()
+        memory, foreign_user = self._lookup.shown(collection, key, user)
+        if memory is None or not stands(self._ledger, memory):
             return None
         if memory.is_expired and not self._shows_expired:
             return None
-        return Record(self._mapping, memory, collection, found.foreign_user)
+        return Record(self._mapping, memory, collection, foreign_user)
 
     def with_id(self, id: str, scope: Scope) -> Record | None:
         """The record, own or foreign, that `list` would give with this `memory.id`."""
