@@ -20,6 +20,7 @@ POSTGRES = ("postgresql=18", "pgvector=0.8")
 # The last release that serves the REST API, with the dependencies of its day.
 LETTA_SERVER = ("letta[server]==0.16.8", "asyncpg", "pg8000", "pgvector")
 LETTA_SERVER_DAY = "2026-05-15"
+MEASURES = ("product", "crowd", "huge", "files")
 PYTHONS = ("3.11", "3.12", "3.13")
 LETTA_CODE = "letta==0.34.12"
 
@@ -210,9 +211,9 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
-@nox.parametrize("name", ["product", "crowd", "files"], ids=["product", "crowd", "files"])
+@nox.parametrize("name", MEASURES, ids=MEASURES)
 def measure(session: nox.Session, name: str) -> None:
-    """Time the rest of the product, a store of many users, or file commits."""
+    """Time the rest of the product, a store of many users, a huge one, or file commits."""
     install(session, "test")
     session.run("python", "-m", f"benchmarks.{name}", *session.posargs)
 

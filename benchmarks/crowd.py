@@ -27,7 +27,8 @@ def put(work, user, n, key=None):
 
 def fill(work, folder, users):
     """Users take turns, so that one's memories lie scattered through the file."""
-    work.prepare(range(work.size))
+    if users > 1:
+        work.prepare(range(work.size))
     with opened(work, folder) as store:
         puts = (put(work, f"user{user}", n) for n in range(work.size) for user in range(users))
         while batch := list(islice(puts, 1000)):

@@ -57,10 +57,8 @@ class Workload:
 
     def nearest(self, n, topic=None):
         rows = self.own(n, topic)
-        return [
-            self.ids[at]
-            for at in rows[np.argsort(-np.vecdot(self.matrix[rows], self.matrix[n]))[:10]]
-        ]
+        cosines = np.vecdot(self.matrix, self.matrix[n])[rows]
+        return [self.ids[at] for at in rows[np.argsort(-cosines)[:10]]]
 
 
 def clocked(call, *arguments):

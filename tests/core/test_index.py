@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from solid_memory import MemoryData, MemoryStore, Put, Scope, View, compile_filter
 from solid_memory.model.ids import key_stem
+from solid_memory.search.approximate import Approximate
 from tests.support.doubles import NoteMapping, WordEmbedder, files_holding
 
 ALICE = Scope(user="alice")
@@ -32,7 +33,10 @@ def no_parsing(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["spread", "clustered", "spiky", "several each"])
-def test_a_large_scan_gives_the_exact_order(quick, kind):
+def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
+    if kind in ("clustered", "several each"):  # As larger ones are: in blocks, on several cores.
+        monkeypatch.setattr("solid_memory.search.coarse.BLOCK_NUMBERS", 100_000)
+        monkeypatch.setattr("solid_memory.search.coarse._MOST_PACKED", 0)
     rng, view = np.random.default_rng(1), notes(quick)
     vectors = rng.standard_normal((2500, 2 if kind == "several each" else 1, 256))
     if kind == "clustered":
@@ -46,10 +50,13 @@ def test_a_large_scan_gives_the_exact_order(quick, kind):
     view.write(puts)
     view.delete((), "1")
     units = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
-    for turn, (where, limit) in enumerate([(None, 10)] * 6 + [({"n": 7}, 5), (None, 2499)] * 2):
+    filtered = [({"n": 7}, 5), ({"n": {"$in": [*range(7, 17)]}}, 10), (None, 2499)]
+    for turn, (where, limit) in enumerate([(None, 10)] * 6 + filtered * 2):
         query = vectors[turn + 2, 0] + rng.standard_normal(256)
         exact = (units @ query).max(axis=1) / np.linalg.norm(query)
-        allowed = [n for n in range(2, 2500) if n % 50 and (not where or n % 100 == 7)]
+        allowed = [
+            n for n in range(2, 2500) if n % 50 and compile_filter(where or {})({"n": n % 100})
+        ]
         found = view.nearest(query, "m", Scope(user="alice", where=where), limit=limit)
         scored = [record for record in found if record.score is not None]
         assert len({record.key for record in found}) == limit
@@ -60,6 +67,35 @@ def test_a_large_scan_gives_the_exact_order(quick, kind):
         best = sorted(exact[allowed], reverse=True)[:limit]
         assert [record.score for record in scored] == pytest.approx(best, abs=2e-6)
         assert [exact[int(record.key)] for record in scored] == pytest.approx(best, abs=2e-6)
+
+
+@pytest.mark.parametrize(("power", "is_approximate"), [(1, True), (7, False)])
+def test_a_huge_set_is_searched_approximately(quick, monkeypatch, power, is_approximate):
+    monkeypatch.setattr("solid_memory.search.vectors._HUGE", 1000)
+    monkeypatch.setattr("solid_memory.search.approximate.LEADERS", 400)
+    rng, view = np.random.default_rng(4), notes(quick)
+    vectors = rng.standard_normal((4001, 64)) ** power
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    view.write(Put((), str(n), {"note": "x"}, "alice", {"m": vectors[n]}) for n in range(4000))
+    quick.create("Has no vector", user="alice")
+    searched, leaders = [], Approximate.leaders
+    monkeypatch.setattr(
+        Approximate, "leaders", lambda *given: searched.append(leaders(*given)) or searched[-1]
+    )
+
+    def found(query, limit=10):
+        return [record.key for record in view.nearest(query, "m", ALICE, limit=limit)]
+
+    shares = [
+        np.isin(np.argsort(-vectors[:-1] @ query)[:10].astype(str), found(query)).mean()
+        for query in rng.standard_normal((100, 64))
+    ]
+    assert np.mean(shares) >= (0.99 if is_approximate else 1)
+    assert (searched[-1] is not None) == is_approximate
+    view.put((), "new", {"note": "x"}, "alice", {"m": vectors[-1]})
+    view.delete((), "7")
+    assert (found(vectors[-1])[0], "7" in found(vectors[7])) == ("new", False)
+    assert len(set(everything := found(vectors[0], None))) == len(everything) == 4001
 
 
 def test_recall_is_the_same_by_estimates():

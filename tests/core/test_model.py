@@ -3,7 +3,7 @@ import json
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rdflib import RDF, Graph, Literal, URIRef
 from rdflib.compare import isomorphic
@@ -20,6 +20,7 @@ from solid_memory import (
     parse_memory,
     serialize_memory,
 )
+from solid_memory.model.iri import _normal, safe_iri
 from tests.support.doubles import MEMORY, turtle
 
 URL = "https://pod.example/memories/tea"
@@ -135,6 +136,13 @@ def test_unsafe_iris_are_dropped_on_write(iri):
     fields = ("about", "attributed_to", "generated_by", "embedding_ref")
     data = MemoryData("x", categories=[iri], **dict.fromkeys(fields, iri))
     assert len(build_memory(URL, data)) == 3
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(["https://", "http:", "A.example", "a", "1", *"/./?#%@:- \\é"])))
+def test_an_iri_is_normal_whichever_way_it_is_checked(parts):
+    for start in ("", "https://pod.example/"):
+        assert safe_iri(iri := start + "".join(parts)) == _normal(iri)
 
 
 def test_unsafe_iris_are_dropped_on_read():

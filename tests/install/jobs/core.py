@@ -5,12 +5,14 @@ from importlib import import_module
 from pathlib import Path
 
 import httpx
+import numpy
 from installed import LISBON, TEA, attempt, cli, finish, serving, texts
 
 import solid_memory
 from solid_memory import MemoryStore, PluginError, SolidAuth
+from solid_memory.search.approximate import Approximate
 
-IN_ALL = ["login", "semantic", "server", "shapes"]
+IN_ALL = ["large", "login", "semantic", "server", "shapes"]
 EXTRAS = IN_ALL if sys.argv[1] == "all" else sys.argv[1:]
 CONFIG = """
 [server]
@@ -77,6 +79,10 @@ else:
     assert LISBON in done.stdout
     assert advice("semantic") in done.stderr
     asks_for("semantic", "index")
+
+if "large" in EXTRAS:
+    rows = numpy.random.default_rng(0).standard_normal((3000, 16), numpy.float32)
+    assert 7 in Approximate(rows).leaders(rows, rows[7])[0][:10]
 
 if "shapes" in EXTRAS:
     assert "Documents checked: 2. Failing: 0." in cli("validate")

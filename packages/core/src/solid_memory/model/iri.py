@@ -11,15 +11,24 @@ from solid_memory.errors import InvalidInputError
 # A WHATWG URL may keep these after its host; an RDF IRI may not.
 _ILLEGAL = re.compile(r'[\x00-\x20<>"{}|^`\\\[\]#]|%(?![0-9A-Fa-f]{2})')
 _ILLEGAL_IN_HOST = re.compile(r'["{}`|]|%(?![0-9A-Fa-f]{2})')
+_PLAIN = re.compile(r"[\w-][\w.-]*", re.ASCII)
 
 
 def _escape(part: str) -> str:
     return _ILLEGAL.sub(lambda found: quote(found[0], safe=""), part)
 
 
-@lru_cache(maxsize=4096)
 def safe_iri(value: str) -> str | None:
     """The normal form of an absolute http(s) IRI, or None for anything else."""
+    # Most differ only in a plain last segment, as sidecars do.
+    folder = value[: value.rfind("/") + 1]
+    if _PLAIN.fullmatch(value, len(folder)) and _normal(folder) == folder:
+        return value
+    return _normal(value)
+
+
+@lru_cache(maxsize=4096)
+def _normal(value: str) -> str | None:
     try:
         url: str = normalize_url(value)
     except ValueError:

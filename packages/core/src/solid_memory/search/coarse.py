@@ -12,7 +12,10 @@ from solid_memory.search.cores import for_each
 BLOCK_NUMBERS = 4_000_000
 # Packed rows are scanned twice as fast while they fit in the processor's cache, and slower beyond.
 _MOST_PACKED = 8_000_000
-_WORTH_PACKING = 256
+# Any other number of them takes several times as long.
+_PACKED_BY = 32
+_WORTH_PACKING = 512
+_LAST_FEW = 64
 _TINY = 1e-30
 
 
@@ -30,24 +33,29 @@ class Coarse:
         self, rows: Matrix, query: Matrix, chosen: Positions | None
     ) -> tuple[Scores, float]:
         """Estimates for some rows or all, and how far off they can be."""
-        if len(self._steps.values) < len(rows):
+        # The last few are read as they are, which spares each write some work.
+        if len(rows) - len(self._steps.values) > (_LAST_FEW if chosen is None else 0):
             self._catch_up(rows)
         step = float(np.maximum.reduce(np.abs(query))) / 127 + _TINY
-        asked = np.rint(query / step).astype(np.int8)[None]
-        products = self._dots(asked, chosen)
-        products *= self._steps.values if chosen is None else self._steps.values[chosen]
-        products *= step
+        steps = self._steps.values if chosen is None else self._steps.values[chosen]
+        products = np.empty(len(rows if chosen is None else chosen), np.float32)
+        estimates = products[: len(steps)]
+        self._dots(np.rint(query / step).astype(np.int8)[None], chosen, estimates[None])
+        estimates *= steps
+        estimates *= step
+        if len(steps) < len(products):
+            np.vecdot(rows[len(steps) :], query, out=products[len(steps) :])
         # Rounding errors are spread evenly within a step, so this is ten standard deviations.
         return products, 3 * math.hypot(self._widest_step, step)
 
-    def _dots(self, asked: NDArray[np.int8], chosen: Positions | None) -> Scores:
+    def _dots(self, asked: NDArray[np.int8], chosen: Positions | None, dots: Scores) -> None:
         rows, done = self._rows.values, 0
-        dots = np.empty((1, len(rows if chosen is None else chosen)), np.float32)
         if chosen is None and rows.size <= _MOST_PACKED:
-            if self._packed is None or len(rows) - self._packed.width >= _WORTH_PACKING:
-                self._packed = numkong.dots_pack(rows)
-            done = self._packed.width
-            dots[:, :done] = np.asarray(numkong.dots_packed(asked, self._packed))
+            if len(rows) - (self._packed.width if self._packed else 0) >= _WORTH_PACKING:
+                self._packed = numkong.dots_pack(rows[: len(rows) - len(rows) % _PACKED_BY])
+            if self._packed:
+                done = self._packed.width
+                dots[:, :done] = np.asarray(numkong.dots_packed(asked, self._packed))
 
         def scan(start: int) -> None:
             span = slice(start, start + block)
@@ -56,7 +64,6 @@ class Coarse:
 
         block = self._block if chosen is None else self._block // 8 + 1
         for_each(scan, range(done, dots.size, block))
-        return dots.reshape(-1)
 
     def _catch_up(self, rows: Matrix) -> None:
         self._rows.reserve(len(rows))

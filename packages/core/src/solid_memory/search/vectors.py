@@ -18,7 +18,7 @@ Use = Literal["shortlist", "signal", "exact"]
 """Estimates that are not scored again must be the same from one query to the next."""
 _GATHERED = 50_000
 _WORTH_AN_INDEX = 10
-_LARGE, _VERY_LARGE, _HUGE = 600_000, 8_000_000, 150_000_000
+_LARGE, _VERY_LARGE, _HUGE = 600_000, 8_000_000, 200_000_000
 
 
 def as_matrix(vectors: ArrayLike) -> Matrix:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Self
 from urllib.parse import urldefrag
 
@@ -11,6 +10,7 @@ import httpx
 from pyoxigraph import NamedNode, RdfFormat, Triple, serialize
 
 from solid_memory.errors import AccessError, DeniedError, NotFoundError, StorageError
+from solid_memory.lazy import lazy
 from solid_memory.model.document import RDF_TYPE
 from solid_memory.model.syntax import TURTLE
 from solid_memory.model.vocab import MEMORY_ITEM, PIM, SOLID
@@ -55,7 +55,7 @@ class Person:
     def __exit__(self, *exception: object) -> None:
         self._http.close()
 
-    @cached_property
+    @lazy
     def storage(self) -> str:
         """The root of their pod. Many profiles don't name it, but lie in it."""
         if named := self._profile.storages:

@@ -1,8 +1,9 @@
 """Which records a filter could let through, found by their values rather than one by one."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -53,19 +54,22 @@ class FieldIndex:
 
     def __init__(self, field: str) -> None:
         self._field = field
-        self._slots: dict[object, array[int]] = {}
+        self._slots: defaultdict[object, array[int]] = defaultdict(partial(array, "i"))
         self._read = Column(np.bool_)
 
     def catch_up(
         self, partition: Partition, visible: Mask, value_of: Callable[[Memory], Value | None]
     ) -> None:
         self._read.pad(len(visible), False)
-        for slot in (visible > self._read.values).nonzero()[0].tolist():
-            found = (value_of(partition.at(slot)) or {}).get(self._field)
+        unread = (visible > self._read.values).nonzero()[0].tolist()
+        field, slots = self._field, self._slots
+        for slot, value in zip(unread, map(value_of, map(partition.at, unread)), strict=True):
+            found = value.get(field) if value else None
             for each in found if isinstance(found, list) else (found,):
                 if isinstance(each, _SCALARS):
-                    self._slots.setdefault(each, array("i")).append(slot)
-            self._read.values[slot] = True
+                    slots[each].append(slot)
+        if unread:
+            self._read.values[unread] = True
 
     def holding(self, values: Sequence[object]) -> Mask:
         mask = np.zeros(len(self._read), np.bool_)

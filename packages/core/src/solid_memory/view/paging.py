@@ -78,7 +78,7 @@ class Pager:
                     if len(indexes) >= _MOST_INDEXES:
                         indexes.clear()
                     index = indexes[field, user] = FieldIndex(field)
-                index.catch_up(partition, visible, lambda memory: self._value(memory, scope))
+                index.catch_up(partition, visible, lambda m: self._read(self.record(m, scope)))
                 masks.append(index.holding(values))
             return joined(masks, np.bool_)
 
@@ -100,9 +100,6 @@ class Pager:
             if self._read(record := self.record(memory, scope, score)) is not None
             and (memory.derived_from is None or stands(self._ledger, memory))
         )
-
-    def _value(self, memory: Memory, scope: Scope) -> Value | None:
-        return self._read(self.record(memory, scope))
 
     def _read(self, record: Record) -> Value | None:
         try:

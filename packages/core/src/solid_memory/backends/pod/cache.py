@@ -14,6 +14,7 @@ from solid_memory.backends.replica import FORMAT_VERSION, Replica
 from solid_memory.backends.resource import Resource, content_hash
 from solid_memory.errors import InvalidInputError, StorageError
 
+_ENDING = f"-{FORMAT_VERSION}.sqlite"
 _DAYS = "SOLID_MEMORY_MIRROR_DAYS"
 _LOOK_EVERY_SECONDS = 3600
 
@@ -27,7 +28,7 @@ def _root() -> Path:
 
 
 def _folder(base: str) -> Path:
-    return _root() / _hashed(f"{FORMAT_VERSION} {base}")
+    return _root() / _hashed(base)
 
 
 class _Disposable(Replica):
@@ -72,7 +73,7 @@ class _Disposable(Replica):
 
 
 def open_mirror(base: str, identity: str) -> Replica:
-    path = _folder(base) / f"{_hashed(identity)}.sqlite"
+    path = _folder(base) / f"{_hashed(identity)}{_ENDING}"
     replica = _Disposable(path)
     with suppress(OSError):
         os.utime(path)
@@ -96,7 +97,7 @@ def erase_from_mirrors(base: str, names: Collection[str]) -> None:
 def wipe_mirrors(identity: str) -> None:
     """One that another process has open stays, but empty."""
     left = []
-    for path in _root().glob(f"*/{_hashed(identity)}.sqlite"):
+    for path in _root().glob(f"*/{_hashed(identity)}*.sqlite"):
         is_empty = _cleared(path, Replica.wipe)
         if not (_remove_if_closed(path) or is_empty):
             left.append(path)
@@ -105,7 +106,9 @@ def wipe_mirrors(identity: str) -> None:
 
 
 def _cleared(path: Path, clear: Callable[[Replica], None]) -> bool:
-    """Whether no byte is left of what was to go. A mirror that is damaged goes whole."""
+    """Whether no byte is left of what was to go. A mirror that we can't read goes whole."""
+    if not path.name.endswith(_ENDING):
+        return _unlink(path)
     try:
         with closing(_Disposable(path)) as replica, suppress(DamagedError):
             clear(replica)

@@ -4,7 +4,6 @@ import base64
 import time
 from collections.abc import Generator
 from contextlib import closing, suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -19,6 +18,7 @@ from solid_memory.errors import (
     NotFoundError,
     RedirectError,
 )
+from solid_memory.lazy import lazy
 from solid_memory.model.jsontext import from_json, to_json
 from solid_memory.solid.http import Http, Reply, UnreachableError, token_claims
 from solid_memory.solid.login.dpop import Prover
@@ -80,7 +80,7 @@ class Provider:
     def __init__(self, issuer: str) -> None:
         self.url = secure(container_url(issuer))
 
-    @cached_property
+    @lazy
     def settings(self) -> dict[str, Any]:
         with closing(Http(self.url, None, None)) as http:
             found = _json(
