@@ -49,10 +49,14 @@ def among_users(root, users, each):
             assert [item.key for item in found] == work.nearest(work.size)
             assert {item.value["of"] for item in found} == {"user0"}
             loaded = sum(len(p.slots) for p in store.store._ledger.index._partitions.values())
-            print(
-                f"{each * number:>9,} memories of {number:,} users: a search takes "
-                f"{timed(search, ROUNDS):.3f} ms, the first {first:.0f} ms; {loaded:,} are loaded"
-            )
+            usual = timed(search, ROUNDS)
+            store.delete(("memories", "user0"), work.ids[0])
+            closing = clocked(store.close)[0]
+        print(
+            f"{each * number:>9,} memories of {number:,} users: a search takes {usual:.3f} ms, "
+            f"the first {first:.0f} ms; {loaded:,} are loaded; "
+            f"to close after a delete takes {closing:.0f} ms"
+        )
 
 
 def write_until(stop, written, size, folder, user):

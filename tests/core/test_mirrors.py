@@ -86,3 +86,10 @@ def test_a_mirror_in_use_keeps_no_other_from_expiring(home, in_use):
         os.utime(path, (0, 0))
     open_mirror(POD + "new/", WEBID).close()
     assert [path for path in paths if path.exists()] == [first]
+
+
+def test_erasing_removes_the_mirror_of_another_release(home):
+    path = mirror_of(home, "a/", "zebra")
+    path.rename(path.with_name(path.name.rpartition("-")[0] + "-99.sqlite"))
+    erase_from_mirrors(POD + "a/", ["note"])
+    assert list(home.rglob("*.sqlite")) == []
