@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import weakref
 from contextlib import closing
 
 import numpy as np
@@ -252,3 +253,20 @@ def test_a_damaged_sidecar_gives_no_score(tmp_path, opened):
     path, (whole, damaged) = tmp_path / "memory.sqlite", np.array([[3, 4], [3, 5]], "<f4")
     path.write_bytes(path.read_bytes().replace(whole.tobytes(), damaged.tobytes()))
     assert [each.score for each in notes(opened(tmp_path)).nearest([1, 0], "m", ALICE)] == [None]
+
+
+def test_an_idle_user_gives_way_and_misses_nothing(tmp_path, opened, large, monkeypatch):
+    monkeypatch.setattr("solid_memory.search.index._ALWAYS_KEPT", 1000)
+    store, other = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
+    before = notes(store).counters(ALICE)
+    alices = weakref.ref(store._ledger.index._partitions["user alice"])
+    store.recall("anything", user="bob")
+    assert alices() is not None
+    monkeypatch.setattr("solid_memory.search.index._IDLE_SECONDS", 0)
+    store.recall("anything", user="carol")
+    assert alices() is None
+    other.delete(large[-1].id)
+    large[0] = other.update(large[0].id, text="edited")
+    assert store.search(user="alice") == large[:-1]
+    assert nearest(store).startswith("note")
+    assert notes(store).counters(ALICE).withdrawals > before.withdrawals

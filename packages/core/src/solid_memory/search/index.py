@@ -1,5 +1,6 @@
 """The index: partitions that are loaded on demand and caught up from the change counter."""
 
+import heapq
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from solid_memory.search.vectors import AT_ONCE, Vectors
 
 _RECENT = 20_000
 _WORTH_A_SNAPSHOT = 1000
+_ALWAYS_KEPT, _IDLE_SECONDS = 100_000, 600
 
 
 class Index:
@@ -37,6 +39,7 @@ class Index:
         self.seq = replica.head()
         self._partitions: dict[str, Partition] = {}
         self._homes: dict[str, Partition] = {}
+        self._counts: dict[str, tuple[int, int]] = {}
         self._recent: dict[str, Memory] = {}
         self._catalog: Catalog | None = None
         self._collections: Collections | None = None
@@ -87,10 +90,14 @@ class Index:
         return self._collections.by_origin.get(origin, [])
 
     def partitions(self, names: Iterable[str]) -> list[Partition]:
-        loaded = len(self._partitions)
+        loaded, moment = len(self._partitions), time.monotonic()
         found = [self._partitions.get(name) or self._load(name) for name in names]
-        if len(self._partitions) > loaded:
+        for partition in found:
+            partition.used = moment
+        if (new := len(self._partitions) - loaded) > 0:
             self.catch_up()
+            if len(self._homes) > _ALWAYS_KEPT:
+                self._unload_idle(2 * new, moment - _IDLE_SECONDS)
         return found
 
     def vectors(self, partition: Partition, model: str, dimensions: int) -> Vectors:
@@ -168,11 +175,25 @@ class Index:
                     partition.unsaved += _WORTH_A_SNAPSHOT + len(partition.slots)
             self._replica.scrub()
             for partition in [*self._partitions.values()]:
-                least = max(_WORTH_A_SNAPSHOT, len(partition.slots) // 50)
-                if partition.unsaved > least:
-                    self._save(partition, None)
-                for due in [m for m, each in partition.models.items() if each.unsaved > least]:
-                    self._save(partition, due)
+                self._save_if_due(partition)
+
+    def _unload_idle(self, most: int, used_before: float) -> None:
+        idle = [p for p in self._partitions.values() if p.used < used_before and p.slots]
+        for partition in heapq.nsmallest(most, idle, key=lambda each: each.used):
+            with suppress(StorageError):
+                self._save_if_due(partition)
+            del self._partitions[partition.name]
+            for memory_id in partition.slots:
+                del self._homes[memory_id]
+            # It will miss changes, so a cache that compares its counters must see them move.
+            self._counts[partition.name] = partition.additions + 1, partition.withdrawals + 1
+
+    def _save_if_due(self, partition: Partition) -> None:
+        least = max(_WORTH_A_SNAPSHOT, len(partition.slots) // 50)
+        if partition.unsaved > least:
+            self._save(partition, None)
+        for due in [m for m, each in partition.models.items() if each.unsaved > least]:
+            self._save(partition, due)
 
     def _save(self, partition: Partition, model: tuple[str, int] | None) -> None:
         self.catch_up()
@@ -198,6 +219,8 @@ class Index:
                 self._homes[memory_id].remove(memory_id)
             self._homes.update(dict.fromkeys(partition.slots, partition))
         partition = partition or Partition(name)
+        if counts := self._counts.pop(name, None):
+            partition.additions, partition.withdrawals = counts
         for resource in self._replica.load(name, seq):
             self._place(resource.name, self.decode(resource), partition)
         self._partitions[name] = partition

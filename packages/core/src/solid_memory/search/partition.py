@@ -67,6 +67,7 @@ class Partition:
         self.slots: dict[str, int] = {}
         self.unsaved = 0
         """How much work a new snapshot would save the next process."""
+        self.used = time.monotonic()
         self.additions = 0
         self.withdrawals = 0
         """How often a text was changed, hidden or removed."""
