@@ -4,9 +4,10 @@ from datetime import datetime
 
 import pytest
 
-from solid_memory import MemoryStore, View
+from solid_memory import FileMemory, MemoryStore, View, owner_of
 from tests.support.cli import Cli
 from tests.support.doubles import NoteMapping
+from tests.support.files import put
 
 
 @pytest.fixture
@@ -60,6 +61,30 @@ def test_erasing_all_of_a_users_needs_a_yes_and_takes_forgotten_ones(cli):
     assert "2 memories about alice" in cli.error("delete", "--user", "alice")
     assert cli("delete", "--user", "alice", "--yes") == "Erased 2 memories.\n"
     assert cli.texts("list", "--include-forgotten") == ["his"]
+
+
+def test_an_erased_user_does_not_return_with_the_next_file(cli, home):
+    with MemoryStore() as store:
+        for project, user in (("hers", "alice"), ("his", "bob")):
+            FileMemory(store).remember(project, user)
+            put(FileMemory(store), "a.md", f"{project} one", owner_of(project))
+        View(store, "notes", mapping=NoteMapping()).put(("alice", "health"), "k", {"note": "kept"})
+    said = cli.run("delete", "--user", "alice", "--yes").stderr
+    assert "hers no longer become memories about alice" in said
+    assert "notes/default has records in alice/health" in said
+    with MemoryStore() as store:
+        for project in ("hers", "his"):
+            put(FileMemory(store), "a.md", f"{project} two", owner_of(project))
+    assert cli.texts("list") == ["kept", "his two"]
+
+
+def test_erasing_at_a_mistyped_address_is_an_error(server):
+    cli = Cli("--store", server.container() + "mistyped/")
+    assert "there is no store" in cli.error("delete", "--user", "alice", "--yes")
+
+
+def test_the_stores_option_is_asked_for_before_the_command(cli):
+    assert cli.error("list", "--store", "x") == "Error: --store goes before the command"
 
 
 def test_init_saves_the_owners_labels_and_the_default_store(cli, home):

@@ -53,11 +53,21 @@ def solid_memory_formats() -> dict[str, Format]:
 
 @hookimpl
 def solid_memory_commands() -> dict[str, click.Command]:
-    from solid_memory.cli import access, account, changing, doctor, files, reading, setup, transfer
+    from solid_memory.cli import (
+        access,
+        account,
+        changing,
+        doctor,
+        erasing,
+        files,
+        reading,
+        setup,
+        transfer,
+    )
 
     commands = (
         c
-        for each in (setup, reading, changing, account, access, doctor, files, transfer)
+        for each in (setup, reading, changing, erasing, account, access, doctor, files, transfer)
         for c in each.COMMANDS
     )
     return {str(command.name): command for command in commands}

@@ -1,4 +1,4 @@
-"""`add`, `edit`, `forget`, `unforget` and `delete`."""
+"""`add`, `edit`, `forget` and `unforget`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from solid_memory.cli import options
-from solid_memory.cli.output import confirm_erasing, memory_count, print_memories, printable
-from solid_memory.cli.session import fetch, full_id, note_owners_memories, open_store
+from solid_memory.cli.output import print_memories, printable
+from solid_memory.cli.session import fetch, open_store
 from solid_memory.errors import InvalidInputError, LimitError, SolidMemoryError
 
 if TYPE_CHECKING:
@@ -100,28 +100,6 @@ def unforget(ids: tuple[str, ...], as_json: bool) -> None:
     _report(store, [store.unforget(memory.id) for memory in memories], "Restored", as_json)
 
 
-@click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--user", "-u", type=options.LABEL, help="Erase all of this user's memories.")
-@click.option("--yes", "-y", is_flag=True, help="Don't ask before erasing all of a user's.")
-def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
-    """Erase memories for good: by id, or all of a user's."""
-    if bool(ids) == (user is not None):
-        raise click.UsageError("give either ids or --user")
-    store = open_store()
-    if user is None:
-        targets = list(dict.fromkeys(full_id(store, each) for each in ids))
-    else:
-        store.sync()
-        note_owners_memories(store, user)
-        targets = [memory.id for memory in store.search(user=user, include_forgotten=True)]
-        if targets and not yes:
-            confirm_erasing(printable(f"{memory_count(len(targets))} about {user}"))
-    store.delete_many(targets)
-    store.close()
-    click.echo(f"Erased {memory_count(len(targets))}.")
-
-
 def _note_copies(store: MemoryStore, forgotten: list[Memory]) -> None:
     from solid_memory.view.sharing import about_whom, saying
 
@@ -179,4 +157,4 @@ def _report(store: MemoryStore, memories: list[Memory], verb: str, as_json: bool
             click.echo(f"{verb} {memory.id}")
 
 
-COMMANDS = (add, edit, forget, unforget, delete)
+COMMANDS = (add, edit, forget, unforget)

@@ -46,6 +46,9 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
+            ours = {name for parameter in self.params for name in parameter.opts}
+            if isinstance(error, click.NoSuchOption) and error.option_name in ours:
+                raise click.UsageError(f"{error.option_name} goes before the command") from None
             error.ctx = None  # One line, without the usage text.
             raise
 

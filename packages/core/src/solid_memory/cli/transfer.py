@@ -140,10 +140,10 @@ def copy(source: str, target: str) -> None:
         "are forgotten or erased there, and stay so": done.withheld,
         "were erased there, as they were in the source": done.erased,
         "are not readable as memories, and were skipped": done.skipped,
-        "file commits were copied": done.commits,
     }
     notes = "".join(f" {count:,} {what}." for what, count in others.items() if count)
-    click.echo(f"Copied {memory_count(done.copied)}.{notes}")
+    files = f" File commits copied: {done.commits:,}." if done.commits else ""
+    click.echo(f"Copied {memory_count(done.copied)}.{notes}{files}")
     if done.clashing:
         raise SystemExit(1)
 

@@ -73,6 +73,12 @@ class Sections:
         self._chain.backend.commit([Change(self.name, None, discloses=False)])
         self._view().reset()
 
+    def drop_user(self, user: str) -> bool:
+        """If they are about this user, stop and keep no trace of the label. The memories stay."""
+        if self._load()[0].user != user:
+            return False
+        return self._chain.backend.commit([Change(self.name, None, discloses=False)])[0]
+
     def follow(self) -> None:
         """Catch up with the files, if that has been asked for."""
         touched: set[str] = set()
