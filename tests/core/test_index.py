@@ -70,13 +70,15 @@ def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
         assert [exact[int(record.key)] for record in scored] == pytest.approx(best, abs=2e-6)
 
 
-@pytest.mark.parametrize(("power", "is_approximate"), [(1, True), (7, False)])
-def test_a_huge_set_is_searched_approximately(quick, monkeypatch, power, is_approximate):
+@pytest.mark.parametrize("kind", ["spread", "spiky", "many zeros"])
+def test_a_huge_set_is_searched_approximately_if_that_is_safe(quick, monkeypatch, kind):
     monkeypatch.setattr("solid_memory.search.vectors._HUGE", 1000)
     monkeypatch.setattr("solid_memory.search.approximate.LEADERS", 400)
     rng, view = np.random.default_rng(4), notes(quick)
-    vectors = rng.standard_normal((4001, 64)) ** power
+    vectors = rng.standard_normal((4001, 64)) ** (7 if kind == "spiky" else 1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    if kind == "many zeros":
+        vectors[3000:4000] = 0
     view.write(Put((), str(n), {"note": "x"}, "alice", {"m": vectors[n]}) for n in range(4000))
     quick.create("Has no vector", user="alice")
     searched, leaders = [], Approximate.leaders
@@ -91,8 +93,8 @@ def test_a_huge_set_is_searched_approximately(quick, monkeypatch, power, is_appr
         np.isin(np.argsort(-vectors[:-1] @ query)[:10].astype(str), found(query)).mean()
         for query in rng.standard_normal((100, 64))
     ]
-    assert np.mean(shares) >= (0.99 if is_approximate else 1)
-    assert (searched[-1] is not None) == is_approximate
+    assert np.mean(shares) >= (0.99 if kind == "spread" else 1)
+    assert (searched.count(None) < 20) == (kind == "spread")
     view.put((), "new", {"note": "x"}, "alice", {"m": vectors[-1]})
     view.delete((), "7")
     assert (found(vectors[-1])[0], "7" in found(vectors[7])) == ("new", False)

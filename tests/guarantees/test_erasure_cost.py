@@ -59,3 +59,13 @@ def test_the_room_of_old_versions_is_used_again(tmp_path):
         for n in range(200):
             store.update(made.id, text=f"{n} " * 20_000)
     assert (tmp_path / "memory.sqlite").stat().st_size < 1_000_000
+
+
+def test_another_programs_vacuum_hides_no_copy(tmp_path):
+    with MemoryStore(tmp_path) as store:
+        made = store.create_many(MemoryData(f"qzx{n}xzq") for n in range(300))
+    with closing(sqlite3.connect(tmp_path / "memory.sqlite")) as database:
+        database.executescript("PRAGMA secure_delete=OFF; VACUUM")
+    with MemoryStore(tmp_path) as store:
+        store.delete_many(memory.id for memory in made[:10])
+    assert marks_in(tmp_path) == set(range(10, 300))

@@ -1,13 +1,14 @@
 """A real pod behind a proxy that fails at random: each call is right, or is one of our errors."""
 
 import random
+import re
 from contextlib import suppress
 
 import pytest
 
 from solid_memory import FileMemory, Intent, Scope, StorageError, View
 from tests.support.doubles import NoteMapping, Wire, WordEmbedder
-from tests.support.files import OWNER, stored
+from tests.support.files import OWNER, put, stored
 from tests.support.proxy import FAULTS, TRAP, proxying
 from tests.support.soak import rounds
 
@@ -107,6 +108,39 @@ def test_an_upload_that_is_cut_short_is_made_whole(server, proxy, opened):
     cut.clear()
     made = store.update(made.id, text="new " * 100)
     assert (opened(url).all(), opened(url).problems()) == ([made], [])
+
+
+@pytest.mark.parametrize("step", ["create", "update", "put", "commit"])
+def test_an_upload_that_the_network_never_lets_finish_can_be_repeated(server, proxy, opened, step):
+    def cut_and_stay_down(method, path):
+        if not down and method == "PUT" and re.search(r"/(commits/.*|[\w-]{36})$", path):
+            down.append(path)
+            return "truncate request"
+        return "drop" if down else None
+
+    url, down = server.container(), []
+    store = opened(url, client=proxy.client())
+    made = store.create("old")
+    put(FileMemory(store), "a.md", "old")
+    write = {
+        "create": lambda: store.create("new"),
+        "update": lambda: store.update(made.id, text="new"),
+        "put": lambda: View(store, "notes", mapping=NoteMapping()).put((), "k", {"note": "new"}),
+        # By another process, as from the command line.
+        "commit": lambda: put(FileMemory(opened(url, client=proxy.client())), "a.md", "new"),
+    }[step]
+    proxy.choose = cut_and_stay_down
+    with pytest.raises(StorageError):
+        write()
+    left = server.http.get(server.url.rstrip("/") + down[0]).content
+    assert left
+    assert not left.endswith(b".\n")
+    proxy.choose = lambda method, path: None
+    write()
+    later = opened(url, client=Wire().client())
+    texts = {"update": ["new"], "commit": ["old"]}.get(step, ["old", "new"])
+    assert ([memory.text for memory in later.all()], later.problems()) == (texts, [])
+    assert stored(FileMemory(later)) == {"a.md": "new" if step == "commit" else "old"}
 
 
 @pytest.mark.parametrize("fault", sorted({*FAULTS} - {"delay"}))

@@ -9,11 +9,14 @@ deleted instead, to reuse their room, and then the next erasure has to rewrite t
 import hashlib
 from functools import lru_cache
 
-from solid_memory.backends.database import Database
+from solid_memory.backends.database import PAGE_BYTES, Database
 
 SCHEMA = (
     "CREATE TABLE contents (id INTEGER PRIMARY KEY, partition, shelf, body)",
-    # Rows may have moved if there were more deletions than the last rewrite made good.
+    # The first page is copied when it overflows, and another program's VACUUM leaves that copy.
+    f"INSERT INTO contents (body) VALUES (zeroblob({PAGE_BYTES - 46}))",
+    # Rows may have moved if there were more deletions than the last rewrite made good, and then
+    # more are deleted. So to count one that never happened is what starts the reuse of room.
     "CREATE TABLE waste AS SELECT 0 AS zeros, 0 AS deletions, 0 AS made_good",
 )
 _MOVED = "deletions > made_good"

@@ -13,6 +13,7 @@ from solid_memory.search.column import Matrix, Positions
 
 LEADERS = 2048
 _WEAKEST = 128
+_CHECKED = 512
 _DEVIATIONS = 3
 _SAMPLE, _TRAINING_ROUNDS = 1024, 8
 # That of a bell curve is 3. Vectors that are mostly zeros, or a few spikes, quantise badly.
@@ -53,8 +54,8 @@ class Approximate:
     def leaders(self, rows: Matrix, query: Matrix) -> tuple[Positions, float] | None:
         """Some rows, and a product that the rest very seldom reach.
 
-        None for unsuitable vectors, and until it has caught up. It takes in one block at a time,
-        so that no query waits for all of them.
+        None if it is unsure, and until it has caught up. It takes in one block at a time, so that
+        no query waits for all of them.
         """
         if self._index is None:
             return None
@@ -68,4 +69,9 @@ class Approximate:
         # Those that only just made it show how far off the estimates are, for this query.
         weakest = np.vecdot(rows[best[-_WEAKEST:]], query)
         floor = float(weakest.mean() + _DEVIATIONS * weakest.std())
+        # Rows that are unlike those it was trained on can fool it, and then a sample shows that.
+        step = max(1, held // _CHECKED)
+        above = step * np.flatnonzero(np.vecdot(rows[:held:step], query) > floor)
+        if len(above) and not np.isin(above, best).all():
+            return None
         return np.append(best, np.arange(held, len(rows))), floor

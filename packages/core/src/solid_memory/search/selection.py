@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from solid_memory.search.partition import Rule
 from solid_memory.search.vectors import Use, Vectors, unit_query
 
 _REFINED = 256
+_ENOUGH_LEADERS = 20
 
 
 class Links(NamedTuple):
@@ -99,12 +100,8 @@ class Selection:
         query, memory_at = unit_query(vector), self.memory_at()
         vectors, wanted = self.vectors(model, len(query)), self._among(among)
         if any(each.is_huge for each in vectors):
-            found = [each.leaders(query, part) for each, part in self._split(vectors, wanted)]
-            leading, floor = joined([f[0] for f in found], np.bool_), max(f[1] for f in found)
             wanted = wanted.copy()
-            for position, score in self._by_cosine(vectors, query, leading):
-                if score < floor:
-                    break
+            for position, score in self._leading(vectors, query, wanted):
                 wanted[position] = False
                 yield memory_at(position), score
         for position, score in self._by_cosine(vectors, query, wanted):
@@ -166,6 +163,16 @@ class Selection:
 
     def _order(self, positions: Positions, scores: Scores) -> Positions:
         return np.lexsort((self._tiebreak[positions], -self._updated[positions], -scores))
+
+    def _leading(
+        self, vectors: list[Vectors], query: Matrix, wanted: Mask
+    ) -> Iterator[tuple[int, float]]:
+        """The best by an approximate search, if it is sure of enough of them."""
+        found = [each.leaders(query, part) for each, part in self._split(vectors, wanted)]
+        leading, floor = joined([f[0] for f in found], np.bool_), max(f[1] for f in found)
+        sure = takewhile(lambda pair: pair[1] >= floor, self._by_cosine(vectors, query, leading))
+        first = list(islice(sure, _ENOUGH_LEADERS))
+        return chain(first, sure) if len(first) == _ENOUGH_LEADERS else iter(())
 
     def _by_cosine(
         self, vectors: list[Vectors], query: Matrix, wanted: Mask

@@ -7,8 +7,11 @@ from typing import NamedTuple
 from solid_memory.backends.layout import FEED, is_member, is_void_if_empty
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource, content_hash, make_resource, unreadable
-from solid_memory.errors import IndeterminateError, LimitError, StorageError
-from solid_memory.model.syntax import RDF_TYPES, bare_media_type
+from solid_memory.errors import DocumentError, IndeterminateError, LimitError, StorageError
+from solid_memory.model.ids import is_uuid
+from solid_memory.model.profile import FILES
+from solid_memory.model.syntax import RDF_TYPES, TURTLE, bare_media_type, read_triples
+from solid_memory.model.vocab import MEMORY_ITEM
 from solid_memory.solid.clock import SETTLE_SECONDS, earliest_start, had_settled, header_time
 from solid_memory.solid.http import Container, Reply
 
@@ -23,11 +26,29 @@ PROBE = Resource(FEED + "0", b"[]", "application/json", "")
 
 
 EMPTY = content_hash(b"")
+_MEMORY_START, _RECORDS_START = f"<#it> a <{MEMORY_ITEM}> ;\n".encode(), b"@prefix "
 
 
 def was_emptied(resource: Resource | None) -> bool:
     """Community Solid Server leaves a document empty if its writer dies before the answer."""
     return resource is not None and resource.etag == EMPTY
+
+
+def _is_cut_short(name: str, body: bytes, media_type: str) -> bool:
+    """Whether it is the start of one of our documents, as that server also leaves."""
+    start = _RECORDS_START if name.startswith(FILES) else _MEMORY_START if is_uuid(name) else None
+    if start is None or media_type != TURTLE or body[: len(start)] != start[: len(body)]:
+        return False
+    # Ours break a line only after one of these, so any other ending is someone's edit.
+    if body.endswith(b"\n") and not body.endswith((b";\n", b",\n")):
+        return False
+    try:
+        read_triples(body, TURTLE, "x-solid-memory:/")
+    except DocumentError:
+        return True
+    except LimitError:
+        pass
+    return False
 
 
 def has_milliseconds(etag: str) -> bool:
@@ -46,18 +67,33 @@ class Documents:
     def __init__(self, container: Container) -> None:
         self._container = container
         self._validators: dict[str, _Validator] = {}
+        self._unsettled: set[str] = set()
+        """Memories that we failed to create, and of which the server may have kept a part."""
         self._precise = False
         self._honours_conditions: bool | None = None
 
     def get(self, name: str) -> Resource | None:
         resource = self._fetch(name)[0]
-        return None if is_void_if_empty(name) and was_emptied(resource) else resource
+        return None if self._is_void_if_empty(name) and was_emptied(resource) else resource
 
     def put(self, resource: Resource, expect: str | None = None, *, once: bool = False) -> bool:
         """With `once`, finding the same bytes there is not taken for our own lost write."""
+        try:
+            done = self._put(resource, expect, once)
+        except StorageError:
+            if expect == ABSENT and is_uuid(resource.name):
+                self._unsettled.add(resource.name)
+            raise
+        self._unsettled.discard(resource.name)
+        return done
+
+    def _is_void_if_empty(self, name: str) -> bool:
+        return is_void_if_empty(name) or name in self._unsettled
+
+    def _put(self, resource: Resource, expect: str | None, once: bool) -> bool:
         headers = {"Content-Type": resource.media_type}
         reply = self._send("PUT", resource.name, expect, headers, resource.body)
-        if reply is None and expect == ABSENT and is_void_if_empty(resource.name):
+        if reply is None and expect == ABSENT and self._is_void_if_empty(resource.name):
             return was_emptied(self._fetch(resource.name)[0]) and self.put(resource, EMPTY)
         if reply is None or reply.status == 412:
             return reply is not None and not once and self._settle(resource, expect)
@@ -171,7 +207,10 @@ class Documents:
         if reply.missing:
             return None, None
         media_type = bare_media_type(reply.headers.get("Content-Type", ""))
-        resource = make_resource(base, name, reply.body, media_type)
+        body = b"" if _is_cut_short(name, reply.body, media_type) else reply.body
+        if body:
+            self._unsettled.discard(name)
+        resource = make_resource(base, name, body, media_type)
         if is_member(name) and media_type not in RDF_TYPES:
             resource = resource._replace(body=b"")
         etag = reply.headers.get("ETag", "")
