@@ -104,8 +104,11 @@ class LangGraphMapping:
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
         value: dict[str, Any] = native["value"]
-        for path in native.get("text_at", ()):
-            value = _with(value, path, memory.text)
+        for *steps, last in native.get("text_at", ()):
+            holder = value
+            for step in steps:
+                holder = holder[step]
+            holder[last] = memory.text
         return value
 
     def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:

@@ -163,12 +163,12 @@ class _Store(BaseStore):
             record = self.record(namespace, op.key)
             if record and record.memory.expires and op.refresh_ttl:
                 refresh(self.view_of(namespace), [record])
-            return Item(**_item_fields(record)) if record else None
+            return _item(record) if record else None
         if isinstance(op, SearchOp):
             found = self.records(op, loop)
             if op.refresh_ttl and any(record.memory.expires for record in found):
                 refresh(self.router.searched(tuple(op.namespace_prefix)), found)
-            return [SearchItem(**_item_fields(record), score=record.score) for record in found]
+            return list(map(_search_item, found))
         if isinstance(op, ListNamespacesOp):
             starts = [tuple(c.path) for c in op.match_conditions or () if c.match_type == "prefix"]
             prefix = tuple(takewhile(lambda label: label != "*", starts[0] if starts else ()))
@@ -269,12 +269,18 @@ class AsyncSolidStore(_Store):
         return await asyncio.to_thread(self._stop_sweeper, timeout)
 
 
-def _item_fields(record: Record) -> dict[str, Any]:
+def _item(record: Record) -> Item:
     memory = record.memory
-    return {
-        "namespace": record.collection,
-        "key": record.key,
-        "value": record.value,
-        "created_at": memory.created or memory.updated,
-        "updated_at": memory.updated,
-    }
+    return Item(
+        namespace=record.collection,
+        key=record.key,
+        value=record.value,
+        created_at=memory.created or memory.updated,
+        updated_at=memory.updated,
+    )
+
+
+def _search_item(record: Record) -> SearchItem:
+    memory = record.memory
+    times = memory.created or memory.updated, memory.updated
+    return SearchItem(record.collection, record.key, record.value, *times, record.score)

@@ -118,18 +118,17 @@ class Record:
     @property
     def value(self) -> Value:
         """The caller's own copy."""
-        if self._value is None:
-            if self.foreign_user is None:
-                self._value = self._own_value()
-            else:
-                self._value = self._mapping.show_foreign(self.memory, self.foreign_user)
-        return self._value
-
-    def _own_value(self) -> Value:
+        if self._value is not None:
+            return self._value
+        memory, mapping = self.memory, self._mapping
+        if self.foreign_user is not None:
+            self._value = mapping.show_foreign(memory, self.foreign_user)
+            return self._value
         try:
-            return self._mapping.to_value(self.memory, _from_json(self.memory.native or "null"))
+            self._value = mapping.to_value(memory, _from_json(memory.native or "null"))
         except (LookupError, RecursionError, TypeError, ValueError, AttributeError):
-            raise DocumentError(f"the native record of {self.memory.id} is damaged") from None
+            raise DocumentError(f"the native record of {memory.id} is damaged") from None
+        return self._value
 
     def __repr__(self) -> str:
         return f"Record({self.collection!r}, {self.key!r}, score={self.score!r})"
