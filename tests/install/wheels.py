@@ -15,6 +15,7 @@ from tests.install.environments import PROJECTS, ROOT, module_of, wheel_of
 each_package = pytest.mark.parametrize("package", PROJECTS)
 DISTRIBUTIONS = {
     "Stemmer": "pystemmer",
+    "faiss": "faiss-cpu",
     "langgraph": "langgraph-checkpoint",
     "markdown_it": "markdown-it-py",
     "mem0": "mem0ai",
