@@ -15,13 +15,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec import Raw, msgpack
+from numpy.typing import NDArray
 
 from solid_memory.model.data import Memory, restore_memory
 from solid_memory.search.column import Column, Mask
 from solid_memory.search.conversations import Conversations
 from solid_memory.search.postings import Postings
 from solid_memory.search.vectors import Vectors
-from solid_memory.search.words import normal_text
+from solid_memory.search.words import text_key
 
 _MIN_DEAD_TO_COMPACT = 256
 _REMEMBERED_RULES = 256
@@ -86,10 +87,11 @@ class Partition:
         self.labels: dict[Labels, int] = {}
         self._under: dict[tuple[str, ...], list[tuple[int, Labels]]] = {}
         self._allowed: dict[Rule, tuple[Mask, bool]] = {}
-        self._texts: dict[str, set[str]] | None = None
+        self._text_keys = Column(np.int64)
 
     def columns(self) -> tuple[Column, ...]:
-        return self.created, self.updated, self.tiebreak, self.expires, self.label_codes
+        dates = self.created, self.updated, self.expires
+        return *dates, self.tiebreak, self.label_codes, self._text_keys
 
     def at(self, slot: int) -> Memory:
         if isinstance(item := self.items[slot], Raw):
@@ -112,8 +114,6 @@ class Partition:
         self.items.append(memory)
         self.etags.append(memory.etag)
         self.alive.append(1)
-        if self._texts is not None:
-            self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
         self.unsaved += 1
         self.additions += 1
 
@@ -124,10 +124,6 @@ class Partition:
         self.alive[slot] = 0
         self.unsaved += 1
         self.turns.remove(slot)
-        if self._texts is not None:
-            self._texts[text := normal_text(old.text)].discard(memory_id)
-            if not self._texts[text]:
-                del self._texts[text]
         if len(self.items) - len(self.slots) > max(len(self.slots), _MIN_DEAD_TO_COMPACT):
             self.compact()
 
@@ -218,12 +214,15 @@ class Partition:
                 raise
         return vectors
 
+    def text_keys(self) -> NDArray[np.int64]:
+        """Return the `text_key` of each slot, dead ones included."""
+        if new := self._since(len(self._text_keys)):
+            self._text_keys.extend([text_key(memory.text) for memory in new])
+        return self._text_keys.values
+
     def with_text(self, text: str) -> list[Memory]:
-        """The memories whose normalised text is that of `text`."""
+        """Return the memories that say the same as `text`, as `normal_text` compares them."""
         if not self.slots:
             return []
-        if self._texts is None:
-            self._texts = {}
-            for memory in self.live():
-                self._texts.setdefault(normal_text(memory.text), set()).add(memory.id)
-        return [self.at(self.slots[each]) for each in self._texts.get(normal_text(text), ())]
+        slots = np.flatnonzero(self.text_keys() == text_key(text)).tolist()
+        return [self.at(slot) for slot in slots if self.alive[slot]]

@@ -13,7 +13,7 @@ from solid_memory.search.batches import batches
 from solid_memory.search.column import Column, Mask, Matrix, Positions, Scores, joined
 from solid_memory.search.index import Index
 from solid_memory.search.keywords import Corpus
-from solid_memory.search.partition import Rule
+from solid_memory.search.partition import Partition, Rule
 from solid_memory.search.vectors import Use, Vectors, unit_query
 
 _REFINED = 256
@@ -37,11 +37,16 @@ class Selection:
         partitions: Iterable[str],
         rule: Rule | None = None,
         expired_rule: Rule | None = None,
+        hidden: Callable[[Partition], Mask | None] | None = None,
     ) -> None:
+        """`hidden` returns the slots of a partition to leave out although the rule allows them."""
         self._index = index
         self._vectors: dict[tuple[str, int], list[Vectors]] = {}
         loaded = index.partitions(partitions)
         self.parts = [(p, p.mask(rule, expired_rule)) for p in loaded if p.slots]
+        for at, (partition, mask) in enumerate(self.parts):
+            if hidden and (slots := hidden(partition)) is not None:
+                self.parts[at] = partition, mask > slots
         self._starts = list(accumulate((len(mask) for _, mask in self.parts), initial=0))
         self.visible: Mask = joined([mask for _, mask in self.parts], np.bool_)
 

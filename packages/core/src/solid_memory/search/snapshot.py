@@ -18,7 +18,7 @@ from solid_memory.search.postings import Packed
 from solid_memory.search.vectors import AT_ONCE, Vectors
 
 T = TypeVar("T")
-_VERSION = f"3 {words.VERSION} {sys.byteorder} {sys.maxsize} {' '.join(FIELDS)}".encode()
+_VERSION = f"4 {words.VERSION} {sys.byteorder} {sys.maxsize} {' '.join(FIELDS)}".encode()
 # A subclass of str, such as rdflib's, is all that it does not know.
 _encode = msgpack.Encoder(enc_hook=str.__str__).encode
 
@@ -46,6 +46,7 @@ class _Chunk(Struct, array_like=True, gc=False):
 def dump(partition: Partition) -> bytes:
     partition.compact()
     partition.mask(None)
+    partition.text_keys()
     turns, packed = partition.conversations(), partition.words.packed
     items = [
         each if isinstance(each, Raw) else Raw(_encode(vars(each))) for each in partition.items

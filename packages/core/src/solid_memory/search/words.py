@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from hashlib import blake2b
 from typing import Literal
 
 import Stemmer
@@ -24,6 +25,7 @@ _IS_UNSPACED, _IS_HAN = f"[{_UNSPACED}]", f"[{_HAN}]"
 _ASCII_WORD = re.compile(r"\w++(?:[-.@/+]\w++)*+", re.ASCII)
 _PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _JOINTS = re.compile("[-.@/+_]+")
+_SUBJECT = re.compile("^(?:the )?user:? ")
 _QUOTES = re.compile("[\"'\u2018-\u201f«»]")
 # The common English words whose forms a stemmer can't join.
 _BASE_FORMS = {
@@ -97,6 +99,16 @@ def query_terms(text: str) -> list[str]:
 
 
 def normal_text(text: str) -> str:
-    """What two texts share if they differ only in case, spacing, quotes or closing punctuation."""
-    folded = _QUOTES.sub("", _normalised("NFKC", text).casefold())
-    return " ".join(folded.split()).rstrip(".!。 ")
+    """Return the form in which two texts are compared to tell whether they say the same.
+
+    It ignores case, spacing, quotes, closing punctuation and a leading "User" or "The user".
+    """
+    folded = text.lower() if text.isascii() else _normalised("NFKC", text).casefold()
+    words = " ".join(_QUOTES.sub("", folded).split()).rstrip(".!。 ")
+    return _SUBJECT.sub("", words)
+
+
+def text_key(text: str) -> int:
+    """Return a 64-bit hash of the text's normal form, or 0 if that form is empty."""
+    normal = normal_text(text).encode()
+    return int.from_bytes(blake2b(normal, digest_size=8).digest(), signed=True) if normal else 0

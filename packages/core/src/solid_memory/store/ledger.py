@@ -1,5 +1,6 @@
 """The one path by which the store and its views read and write memories."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -124,6 +125,15 @@ class Ledger:
             if rows:
                 self.backend.replica.caches.save_computed(cache_kind(model, dimensions), rows)
                 self.models.cache(model)
+
+    def scrub(self) -> None:
+        """Remove every byte of what has been erased from this machine's files, before returning."""
+        self.index.save()
+        self.backend.replica.scrub()
+
+    def close_with(self, owner: object) -> Callable[[], None]:
+        """Arrange to close when `owner` is collected, and return a function that closes now."""
+        return weakref.finalize(owner, self.close)
 
     def close(self) -> None:
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import weakref
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
@@ -86,8 +85,7 @@ class MemoryStore:
             raise
         self._creator = Creator(self._ledger)
         self._browser = Browser(self._ledger)
-        # Frameworks never close their store, and closing is what scrubs erased text.
-        self._close = weakref.finalize(self, self._ledger.close)
+        self._close = self._ledger.close_with(self)
 
     @classmethod
     def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
