@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate, chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from solid_memory.search.column import Column, Mask, Matrix, Positions, Scores, 
 from solid_memory.search.index import Index
 from solid_memory.search.keywords import Corpus
 from solid_memory.search.partition import Partition, Rule
-from solid_memory.search.vectors import Use, Vectors, unit_query
+from solid_memory.search.vectors import Metric, Use, Vectors, unit_query
 
 _REFINED = 256
 _ENOUGH_LEADERS = 20
@@ -99,19 +100,26 @@ class Selection:
         return scores
 
     def nearest(
-        self, model: str, vector: Matrix, among: Mask | None
+        self, model: str, vector: Matrix, among: Mask | None, metric: Metric = "cosine"
     ) -> Iterator[tuple[Memory, float | None]]:
-        """By exact cosine. Those with no vector of this model come last, newest first."""
-        query, memory_at = unit_query(vector), self.memory_at()
-        vectors, wanted = self.vectors(model, len(query)), self._among(among)
-        if any(each.is_huge for each in vectors):
+        """Rank by the exact cosine, inner product or negated Euclidean distance, highest first.
+
+        Those with no vector of this model come last, newest first.
+        """
+        memory_at, dimensions = self.memory_at(), vector.shape[1]
+        vectors, wanted = self.vectors(model, dimensions), self._among(among)
+        if metric == "cosine" and any(each.is_huge for each in vectors):
             wanted = wanted.copy()
-            for position, score in self._leading(vectors, query, wanted):
+            for position, score in self._leading(vectors, unit_query(vector), wanted):
                 wanted[position] = False
                 yield memory_at(position), score
-        for position, score in self._by_cosine(vectors, query, wanted):
+        for position, score in (
+            self._by_cosine(vectors, unit_query(vector), wanted)
+            if metric == "cosine"
+            else self._by_metric(vectors, vector, metric, wanted)
+        ):
             yield memory_at(position), score
-        lacking = wanted & self.lacking(model, len(query))
+        lacking = wanted & self.lacking(model, dimensions)
         yield from ((memory, None) for memory, _ in self.newest(lacking))
 
     def has_vectors(self, model: str, dimensions: int) -> bool:
@@ -183,11 +191,34 @@ class Selection:
         self, vectors: list[Vectors], query: Matrix, wanted: Mask
     ) -> Iterator[tuple[int, float]]:
         estimates, error = self._estimates(vectors, query, wanted, "shortlist")
+        rescore = partial(self._exact, vectors, query) if error else estimates.take
+        return self._refined(vectors, wanted, estimates, error, rescore)
+
+    def _by_metric(
+        self, vectors: list[Vectors], vector: Matrix, metric: Metric, wanted: Mask
+    ) -> Iterator[tuple[int, float]]:
+        def rescore(positions: Positions) -> Scores:
+            groups = self._grouped(vectors, positions)
+            return joined([each.scores(vector, metric, slots) for each, slots in groups], float)
+
+        parts = self._split(vectors, wanted)
+        ceilings = joined([each.ceilings(vector, metric, part) for each, part in parts], float)
+        return self._refined(vectors, wanted, ceilings, 0, rescore)
+
+    def _refined(
+        self,
+        vectors: list[Vectors],
+        wanted: Mask,
+        estimates: Scores,
+        error: float,
+        rescore: Callable[[Positions], Scores],
+    ) -> Iterator[tuple[int, float]]:
+        """Rank by exact scores, none of which is more than `error` above its estimate."""
         positions, scores = np.empty(0, np.intp), estimates[:0]
         is_complete = all(each.is_complete for each in vectors)
         scored = wanted if is_complete else wanted > np.isnan(estimates)
         for batch, bar in batches(estimates, scored):
-            exact = self._exact(vectors, query, batch) if error else estimates[batch]
+            exact = rescore(batch)
             if len(positions):
                 batch, exact = np.append(positions, batch), np.append(scores, exact)
             order = self._order(batch, exact)
@@ -213,7 +244,13 @@ class Selection:
         """`positions` must be in order."""
         if len(vectors) == 1:
             return vectors[0].exact(query, positions)
+        groups = self._grouped(vectors, positions)
+        return joined([each.exact(query, slots) for each, slots in groups], np.float32)
+
+    def _grouped(
+        self, vectors: list[Vectors], positions: Positions
+    ) -> Iterator[tuple[Vectors, Positions]]:
+        """Turn positions, which must be in order, into the slots of each partition."""
         groups = np.split(positions, positions.searchsorted(self._starts[1:-1]))
         parts = zip(vectors, groups, self._starts, strict=False)
-        found = [each.exact(query, group - start) for each, group, start in parts if len(group)]
-        return joined(found, np.float32)
+        return ((each, group - start) for each, group, start in parts if len(group))

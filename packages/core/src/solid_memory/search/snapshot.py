@@ -18,7 +18,7 @@ from solid_memory.search.postings import Packed
 from solid_memory.search.vectors import AT_ONCE, Vectors
 
 T = TypeVar("T")
-_VERSION = f"4 {words.VERSION} {sys.byteorder} {sys.maxsize} {' '.join(FIELDS)}".encode()
+_VERSION = f"5 {words.VERSION} {sys.byteorder} {sys.maxsize} {' '.join(FIELDS)}".encode()
 # A subclass of str, such as rdflib's, is all that it does not know.
 _encode = msgpack.Encoder(enc_hook=str.__str__).encode
 
@@ -41,6 +41,7 @@ class _Chunk(Struct, array_like=True, gc=False):
     etags: list[str]
     counts: memoryview
     rows: memoryview
+    norms: memoryview
 
 
 def dump(partition: Partition) -> bytes:
@@ -87,8 +88,9 @@ def dump_vectors(partition: Partition, vectors: Vectors) -> Iterator[bytes]:
     for start in range(0, len(held), AT_ONCE):
         ids, numbers = zip(*held[start : start + AT_ONCE], strict=True)
         slots, etags = np.array(numbers), [partition.etags[slot] for slot in numbers]
-        rows = vectors.rows.values[vectors.rows_of(slots)]
-        yield _sealed(_Chunk([*ids], etags, vectors.counts.values[slots].data, rows.data))
+        counts, at = vectors.counts.values[slots], vectors.rows_of(slots)
+        rows, norms = vectors.rows.values[at], vectors.norms.values[at]
+        yield _sealed(_Chunk([*ids], etags, counts.data, rows.data, norms.data))
 
 
 def load_vectors(partition: Partition, vectors: Vectors, chunk: bytes) -> None:
@@ -101,7 +103,10 @@ def load_vectors(partition: Partition, vectors: Vectors, chunk: bytes) -> None:
     fits = (slots >= 0) & ~vectors.settled.values[slots]
     counts = np.frombuffer(saved.counts, np.intp)
     rows = np.frombuffer(saved.rows, np.float32).reshape(-1, vectors.dimensions)
-    vectors.add_rows(slots[fits], counts[fits], rows if fits.all() else rows[fits.repeat(counts)])
+    norms = np.frombuffer(saved.norms, np.float64)
+    if not fits.all():
+        rows, norms = rows[fits.repeat(counts)], norms[fits.repeat(counts)]
+    vectors.add_rows(slots[fits], counts[fits], rows, norms)
 
 
 def without(chunk: bytes, names: set[str]) -> bytes | None:
@@ -115,8 +120,9 @@ def without(chunk: bytes, names: set[str]) -> bytes | None:
         return b""
     counts = np.frombuffer(saved.counts, np.intp)
     rows = np.frombuffer(saved.rows, np.float32).reshape(counts.sum(), -1)[np.repeat(kept, counts)]
+    norms = np.frombuffer(saved.norms, np.float64)[np.repeat(kept, counts)]
     ids, etags = [*compress(saved.ids, kept)], [*compress(saved.etags, kept)]
-    return _sealed(_Chunk(ids, etags, counts[kept].data, rows.data))
+    return _sealed(_Chunk(ids, etags, counts[kept].data, rows.data, norms.data))
 
 
 def _columns(partition: Partition) -> tuple[Column, ...]:

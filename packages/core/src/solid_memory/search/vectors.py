@@ -1,4 +1,4 @@
-"""One model's vectors for one partition, and cosines over them."""
+"""One model's vectors for one partition, and how near they are to a query."""
 
 import math
 import struct
@@ -16,7 +16,10 @@ from solid_memory.search.column import Column, Mask, Matrix, Positions, Scores
 AT_ONCE = 4096
 Use = Literal["shortlist", "signal", "exact"]
 """Estimates that are not scored again must be the same from one query to the next."""
+Metric = Literal["cosine", "l2", "inner_product"]
 _GATHERED = 50_000
+# More than rounding to 32 bits can take from a cosine.
+_ROUNDING = 1e-5
 _WORTH_AN_INDEX = 10
 _LARGE, _VERY_LARGE, _HUGE = 600_000, 8_000_000, 200_000_000
 
@@ -56,6 +59,13 @@ def unit(matrix: Matrix) -> Matrix:
     return result
 
 
+def _directions_and_norms(matrix: Matrix) -> tuple[Matrix, Scores]:
+    wide = matrix.astype(np.float64)  # The square of a 32-bit number may not fit in 32 bits.
+    norms = np.sqrt(np.vecdot(wide, wide))
+    wide /= (norms + (norms == 0))[:, None]
+    return wide.astype(np.float32), norms
+
+
 class Vectors:
     """A large one is scanned as 8-bit integers, which gives estimates with a known error.
 
@@ -65,6 +75,9 @@ class Vectors:
     def __init__(self, dimensions: int) -> None:
         self.dimensions = dimensions
         self.rows = Column(np.float32, dimensions)
+        """Unit vectors."""
+        self.norms = Column(np.float64)
+        """The length that each row had before it was made a unit vector."""
         self.slots = Column(np.intp)
         """Of each row. Those of one slot are together."""
         self.settled = Column(np.bool_)
@@ -100,10 +113,11 @@ class Vectors:
             (s, rows) for s, rows in found if rows.shape[1] == self.dimensions and len(rows)
         ]:
             slots, counts = np.array([(slot, len(rows)) for slot, rows in usable]).T
-            self.add_rows(slots, counts, unit(np.concatenate([rows for _, rows in usable])))
+            matrix = np.concatenate([rows for _, rows in usable])
+            self.add_rows(slots, counts, *_directions_and_norms(matrix))
             self.unsaved += len(usable)
 
-    def add_rows(self, slots: Positions, counts: Positions, rows: Matrix) -> None:
+    def add_rows(self, slots: Positions, counts: Positions, rows: Matrix, norms: Scores) -> None:
         """`rows` are unit vectors: so many for each slot, in turn."""
         firsts = counts.cumsum() - counts + len(self.rows)
         self._several = self._several or len(rows) > len(slots)
@@ -112,6 +126,7 @@ class Vectors:
         self.counts.values[slots] = counts
         self._firsts.values[slots] = firsts
         self.rows.extend(rows)
+        self.norms.extend(norms)
         self.slots.extend(slots.repeat(counts))
 
     def rows_of(self, slots: Positions) -> Positions:
@@ -127,14 +142,48 @@ class Vectors:
 
     def exact(self, query: Matrix, slots: Positions) -> Scores:
         """The best cosine with a unit vector for each of some slots, all of which have rows."""
-        products = self._products(self.rows_of(slots), query)
-        if not (self._several and len(slots)):
-            return products
-        counts = self.counts.values[slots]
-        return np.maximum.reduceat(products, counts.cumsum() - counts)
+        return self._best_of_each(slots, self._products(self.rows_of(slots), query))
 
     def estimate(self, query: Matrix, wanted: Mask, use: Use) -> tuple[Scores, float]:
         """The same for at least the wanted slots, with NaN for no rows, and how far off it is."""
+        rows, products, error = self._scan(query, wanted, use)
+        return self._by_slot(rows, products, len(wanted)), error
+
+    def scores(self, vector: Matrix, metric: Metric, slots: Positions) -> Scores:
+        """Return the best inner product or negated distance of some slots that all have rows."""
+        rows, some = self.rows_of(slots), _GATHERED // self.dimensions + 1
+        scores = np.empty(len(rows))
+        for at in range(0, len(rows), some):
+            part = rows[at : at + some]
+            stored = self.rows.values[part] * self.norms.values[part, None]
+            if metric == "l2":
+                stored -= vector
+                scores[at : at + some] = 0 - np.sqrt(np.vecdot(stored, stored))
+            else:
+                scores[at : at + some] = np.vecdot(stored, vector)
+        return self._best_of_each(slots, scores)
+
+    def ceilings(self, vector: Matrix, metric: Metric, wanted: Mask) -> Scores:
+        """Return quick upper bounds for the `scores` of the wanted slots, with NaN for no rows."""
+        [query], [length] = _directions_and_norms(vector)
+        rows, cosines, error = self._scan(query, wanted, "shortlist")
+        norms = self.norms.values if rows is None else self.norms.values[rows]
+        bounds = (cosines + (error + _ROUNDING)) * norms * length
+        if metric == "l2":
+            squares = (norms**2 + length**2) * (1 - _ROUNDING) - 2 * bounds
+            bounds = -np.sqrt(np.maximum(squares, 0))
+        return self._by_slot(rows, bounds, len(wanted))
+
+    def _best_of_each(self, slots: Positions, of_rows: Scores) -> Scores:
+        if not (self._several and len(slots)):
+            return of_rows
+        counts = self.counts.values[slots]
+        return np.maximum.reduceat(of_rows, counts.cumsum() - counts)
+
+    def _scan(
+        self, query: Matrix, wanted: Mask, use: Use
+    ) -> tuple[Positions | None, Scores, float]:
+        """Return the rows that were read (None for all), their cosines, and the error of those."""
         size, numbers, rows = len(wanted), self.rows.values.size, None
         self._scans += 1
         # For a single query, making the integers would take longer than they save.
@@ -144,18 +193,19 @@ class Vectors:
             rows = self.rows_of(wanted.nonzero()[0])
             is_coarse = is_coarse and bool(count > size // 64)
         if is_coarse:
-            products, error = self._coarse.products(self.rows.values, query, rows)
-        else:
-            products, error = self._products(rows, query), 0.0
+            return rows, *self._coarse.products(self.rows.values, query, rows)
+        return rows, self._products(rows, query), 0.0
+
+    def _by_slot(self, rows: Positions | None, products: Scores, size: int) -> Scores:
         if self._aligned and len(products) == size:
-            return products, error
-        scores = np.full(size, np.nan, np.float32)
+            return products
+        scores = np.full(size, np.nan, products.dtype)
         slots = self.slots.values if rows is None else self.slots.values[rows]
         if self._several:
             np.fmax.at(scores, slots, products)
         else:
             scores[slots] = products
-        return scores, error
+        return scores
 
     def leaders(self, query: Matrix, wanted: Mask) -> tuple[Mask, float]:
         """Of a huge set, the likely best, and a cosine that the rest very seldom reach."""
@@ -184,7 +234,8 @@ class Vectors:
         new.rows.reserve(int(counts.sum()))
         for start in range(0, len(living), AT_ONCE):
             slots = counts[start : start + AT_ONCE].nonzero()[0] + start
-            new.add_rows(slots, counts[slots], self.rows.values[self.rows_of(living[slots])])
+            rows = self.rows_of(living[slots])
+            new.add_rows(slots, counts[slots], self.rows.values[rows], self.norms.values[rows])
         new.unsaved = self.unsaved
         return new
 
