@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from solid_memory.model.iri import memory_subject
     from solid_memory.model.merge import merge_text
     from solid_memory.model.vocab import MEM, MEMORY_ITEM
-    from solid_memory.plugins.hookspecs import Format, Write, hookimpl
+    from solid_memory.plugins.hookspecs import Format, PersonalData, Write, hookimpl
     from solid_memory.plugins.registry import get_plugins
     from solid_memory.progress import Progress
     from solid_memory.search.filters import compile_filter
@@ -72,7 +72,9 @@ if TYPE_CHECKING:
     from solid_memory.store.asynchronous import AsyncMemoryStore
     from solid_memory.store.browsing import Page
     from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.store.owner import OWNER, stored_user
+    from solid_memory.model.users import OWNER, in_tenant, literal_user, stored_user
+    from solid_memory.store.belonging import UserRecords
+    from solid_memory.store.user_erasure import ErasureReceipt, UnclaimedError, UnclaimedRecord
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.store.timeline import Period
@@ -80,7 +82,7 @@ if TYPE_CHECKING:
     from solid_memory.view.fleet import Fleet, StoreFor, open_stores
     from solid_memory.view.mapping import Draft, RecordMapping
     from solid_memory.view.moving import Moved
-    from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope, literal_user
+    from solid_memory.view.values import ANY_USER, Delete, Put, Record, Scope
     from solid_memory.view.view import View
     from solid_memory.view.views import Views
 else:
@@ -115,7 +117,7 @@ else:
             "model.graph": ["MemoryItem", "build_memory", "parse_memory"],
             "model.iri": ["memory_subject"],
             "model.vocab": ["MEM", "MEMORY_ITEM"],
-            "plugins.hookspecs": ["Format", "Write", "hookimpl"],
+            "plugins.hookspecs": ["Format", "PersonalData", "Write", "hookimpl"],
             "plugins.registry": ["get_plugins"],
             "progress": ["Progress"],
             "search.filters": ["compile_filter"],
@@ -128,7 +130,7 @@ else:
             "store.recall": ["Hit"],
             "view.mapping": ["Draft", "RecordMapping"],
             "view.moving": ["Moved"],
-            "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope", "literal_user"],
+            "view.values": ["ANY_USER", "Delete", "Put", "Record", "Scope"],
             "embedders.onnx": ["OnnxEmbedder"],
             "embedders.openai": ["OpenAIEmbedder"],
             "solid.login.auth": ["SolidAuth"],
@@ -144,7 +146,9 @@ else:
             "files.diff": ["file_diff"],
             "files.folder.synced": ["Synced", "SyncedFolder"],
             "files.service.client": ["FileClient"],
-            "store.owner": ["stored_user", "OWNER"],
+            "model.users": ["OWNER", "in_tenant", "literal_user", "stored_user"],
+            "store.belonging": ["UserRecords"],
+            "store.user_erasure": ["ErasureReceipt", "UnclaimedError", "UnclaimedRecord"],
             "store.browsing": ["Page"],
             "store.timeline": ["Period"],
             "formats.importing": ["import_memories"],
@@ -169,6 +173,12 @@ else:
     )
 
 __all__ = [
+    "ErasureReceipt",
+    "PersonalData",
+    "UnclaimedError",
+    "UnclaimedRecord",
+    "UserRecords",
+    "in_tenant",
     "ABSENT",
     "ANY_USER",
     "MEM",

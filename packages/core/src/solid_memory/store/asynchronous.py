@@ -1,63 +1,125 @@
 """`AsyncMemoryStore`: each of `MemoryStore`'s operations, run whole in a thread."""
 
-import asyncio
 import functools
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from solid_memory.errors import SolidMemoryError
+from solid_memory.progress import Progress
 from solid_memory.store.location import Location
 from solid_memory.store.memory_store import MemoryStore
+from solid_memory.store.ordering import CallOrder, Path
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Access = dict[str, list[Path]]
+"""The `reads` and `writes` of a call, as `CallOrder` takes them."""
+
+
+def _writes_all(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    return {"writes": [()]}
+
+
+def _reads_all(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    return {"reads": [()]}
+
+
+def _reads_id(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    return {"reads": [_id_path(store, args[0] if args else options.get("id"))]}
+
+
+def _writes_id(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    return {"writes": [_id_path(store, args[0] if args else options.get("id"))]}
+
+
+def _reads_user(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    # A call by id does not say whose memory it changes, so it could be this user's.
+    return {"reads": [_user_path(options.get("user")), ("ids",)]}
+
+
+def _writes_user(store: MemoryStore, /, *args: Any, **options: Any) -> Access:
+    data = args[0] if args else options.get("text")
+    if options.get("replaces") or getattr(data, "replaces", None):
+        return _writes_all(store)
+    user = options.get("user", getattr(data, "user", None))
+    return {"writes": [_user_path(user)], "reads": [("ids",)]}
+
+
+def _user_path(user: object) -> Path:
+    return ("users", user) if isinstance(user, str) else ("users",)
+
+
+def _id_path(store: MemoryStore, id: object) -> Path:
+    """Return the same path for a memory's id and its URL. The call itself reports a bad id."""
+    with suppress(SolidMemoryError):
+        if isinstance(id, str):
+            return ("ids", store._name(id))
+    return ("ids",)
 
 
 def _threaded(
-    method: Callable[Concatenate[MemoryStore, P], R],
+    method: Callable[Concatenate[MemoryStore, P], R], access: Callable[..., Access] = _writes_all
 ) -> Callable[Concatenate["AsyncMemoryStore", P], Coroutine[Any, Any, R]]:
     async def run(self: "AsyncMemoryStore", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self.store, *args, **kwargs)
+        call = functools.partial(method, self.store, *args, **kwargs)
+        return await self._order.run(call, **access(self.store, *args, **kwargs))
 
     functools.update_wrapper(run, method)
     return run
 
 
 class AsyncMemoryStore:
-    """Takes `MemoryStore`'s arguments, or an open store. Cancelling a write does not undo it."""
+    """Takes `MemoryStore`'s arguments, or an open store.
+
+    Calls take effect in the order in which they were made. Those that can't affect each other, such
+    as two reads or the creation of memories for two users, run side by side. Cancelling a write
+    that has started does not undo it.
+    """
 
     def __init__(self, location: Location | MemoryStore | None = None, **options: Any) -> None:
         self.store = MemoryStore.at(location, **options)
+        self._order = CallOrder()
 
-    create = _threaded(MemoryStore.create)
+    create = _threaded(MemoryStore.create, _writes_user)
     create_many = _threaded(MemoryStore.create_many)
-    get = _threaded(MemoryStore.get)
-    update = _threaded(MemoryStore.update)
-    replace = _threaded(MemoryStore.replace)
-    forget = _threaded(MemoryStore.forget)
-    unforget = _threaded(MemoryStore.unforget)
+    get = _threaded(MemoryStore.get, _reads_id)
+    update = _threaded(MemoryStore.update, _writes_id)
+    replace = _threaded(MemoryStore.replace, _writes_id)
+    forget = _threaded(MemoryStore.forget, _writes_id)
+    unforget = _threaded(MemoryStore.unforget, _writes_id)
     forget_many = _threaded(MemoryStore.forget_many)
     unforget_many = _threaded(MemoryStore.unforget_many)
-    unhide = _threaded(MemoryStore.unhide)
-    delete = _threaded(MemoryStore.delete)
+    unhide = _threaded(MemoryStore.unhide, _writes_id)
+    delete = _threaded(MemoryStore.delete, _writes_id)
     delete_many = _threaded(MemoryStore.delete_many)
-    list = _threaded(MemoryStore.list)
-    all = _threaded(MemoryStore.all)
-    search = _threaded(MemoryStore.search)
-    recall = _threaded(MemoryStore.recall)
-    browse = _threaded(MemoryStore.browse)
-    index = _threaded(MemoryStore.index)
-    graph = _threaded(MemoryStore.graph)
-    owners = _threaded(MemoryStore.owners)
+    list = _threaded(MemoryStore.list, _reads_all)
+    all = _threaded(MemoryStore.all, _reads_all)
+    search = _threaded(MemoryStore.search, _reads_user)
+    recall = _threaded(MemoryStore.recall, _reads_user)
+    browse = _threaded(MemoryStore.browse, _reads_user)
+    graph = _threaded(MemoryStore.graph, _reads_all)
+    owners = _threaded(MemoryStore.owners, _reads_all)
     set_owners = _threaded(MemoryStore.set_owners)
     share = _threaded(MemoryStore.share)
-    access = _threaded(MemoryStore.access)
+    access = _threaded(MemoryStore.access, _reads_all)
     unshare = _threaded(MemoryStore.unshare)
-    problems = _threaded(MemoryStore.problems)
+    problems = _threaded(MemoryStore.problems, _reads_all)
     sync = _threaded(MemoryStore.sync)
-    type_index_registration = _threaded(MemoryStore.type_index_registration)
-    build_type_registration = _threaded(MemoryStore.build_type_registration)
-    serialize_type_registration = _threaded(MemoryStore.serialize_type_registration)
-    close = _threaded(MemoryStore.close)
+    type_index_registration = _threaded(MemoryStore.type_index_registration, _reads_all)
+    build_type_registration = _threaded(MemoryStore.build_type_registration, _reads_all)
+    serialize_type_registration = _threaded(MemoryStore.serialize_type_registration, _reads_all)
+
+    async def index(self, *, user: str | None = None, progress: Progress = True) -> int:
+        """Like `MemoryStore.index`. It may take minutes, so later writes do not wait for it."""
+        async with self._order.turn(**_reads_user(self.store, user=user)):
+            call = functools.partial(self.store.index, user=user, progress=progress)
+        return await self._order.run(call, reads=[("index",)])
+
+    async def close(self) -> None:
+        """Wait for the calls that were made before, and close the store."""
+        await self._order.run(self.store.close, writes=[()])
+        self._order.close()
 
     async def __aenter__(self) -> Self:
         return self
