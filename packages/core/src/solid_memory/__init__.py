@@ -72,9 +72,10 @@ if TYPE_CHECKING:
     from solid_memory.store.asynchronous import AsyncMemoryStore
     from solid_memory.store.browsing import Page
     from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.model.users import OWNER, in_tenant, literal_user, stored_user
+    from solid_memory.model.users import OWNER, in_tenant, literal_user, split_tenant, stored_user
     from solid_memory.store.belonging import UserRecords
     from solid_memory.store.user_erasure import ErasureReceipt, UnclaimedError, UnclaimedRecord
+    from solid_memory.store.ordering import CallOrder
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.store.timeline import Period
@@ -125,6 +126,7 @@ else:
             "solid.type_index": ["TypeRegistration"],
             "store.annexes": ["Annex", "Annexes"],
             "store.asynchronous": ["AsyncMemoryStore"],
+            "store.ordering": ["CallOrder"],
             "store.problems": ["Problem"],
             "store.memory_store": ["MemoryStore"],
             "store.recall": ["Hit"],
@@ -146,7 +148,7 @@ else:
             "files.diff": ["file_diff"],
             "files.folder.synced": ["Synced", "SyncedFolder"],
             "files.service.client": ["FileClient"],
-            "model.users": ["OWNER", "in_tenant", "literal_user", "stored_user"],
+            "model.users": ["OWNER", "in_tenant", "literal_user", "split_tenant", "stored_user"],
             "store.belonging": ["UserRecords"],
             "store.user_erasure": ["ErasureReceipt", "UnclaimedError", "UnclaimedRecord"],
             "store.browsing": ["Page"],
@@ -192,6 +194,7 @@ __all__ = [
     "AsyncMemoryStore",
     "Backend",
     "BackendOptions",
+    "CallOrder",
     "Change",
     "ConflictError",
     "Contents",
@@ -282,6 +285,7 @@ __all__ = [
     "search_memories",
     "serialize_memory",
     "serve_app",
+    "split_tenant",
     "stored_user",
     "time_of",
     "validate_store",
