@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solid_memory import MemoryData, MemoryStore, Put, Scope, View, compile_filter
+from solid_memory.backends.resource import FORGOTTEN, decode
 from solid_memory.model.ids import key_stem
 from solid_memory.search.approximate import Approximate
 from tests.support.doubles import NoteMapping, WordEmbedder, files_holding
@@ -29,8 +30,12 @@ def run_sql(folder, sql):
 
 
 def no_parsing(monkeypatch):
-    for name in ("decode", "read_sidecar"):
-        monkeypatch.setattr(f"solid_memory.search.index.{name}", lambda *_: pytest.fail("parsed"))
+    def only_forgotten(base, resource):
+        assert resource.partition.startswith(FORGOTTEN)
+        return decode(base, resource)
+
+    monkeypatch.setattr("solid_memory.search.index.decode", only_forgotten)
+    monkeypatch.setattr("solid_memory.search.index.read_sidecar", lambda *_: pytest.fail("parsed"))
 
 
 @pytest.mark.parametrize("kind", ["spread", "clustered", "spiky", "several each"])
@@ -261,7 +266,7 @@ def test_an_idle_user_gives_way_and_misses_nothing(tmp_path, opened, large, monk
     monkeypatch.setattr("solid_memory.search.index._ALWAYS_KEPT", 1000)
     store, other = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
     before = notes(store).counters(ALICE)
-    alices = weakref.ref(store._ledger.index._partitions["user alice"])
+    alices = weakref.ref(store._ledger.index._loaded.partitions["user alice"])
     store.recall("anything", user="bob")
     assert alices() is not None
     monkeypatch.setattr("solid_memory.search.index._IDLE_SECONDS", 0)

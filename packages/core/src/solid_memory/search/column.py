@@ -1,9 +1,10 @@
 """A numpy array that can be appended to."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Mask = NDArray[np.bool_]
 Matrix = NDArray[np.float32]
@@ -17,10 +18,20 @@ def joined(arrays: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
     return arrays[0] if arrays else np.empty(0, dtype)
 
 
+@lru_cache(maxsize=64)
+def _no_rows(dtype: type, width: tuple[int, ...]) -> NDArray[Any]:
+    """Return an empty array for new columns to share, which keeps an empty partition small."""
+    return np.empty((0, *width), dtype)
+
+
 class Column:
-    def __init__(self, dtype: DTypeLike, *width: int) -> None:
-        self._buffer: NDArray[Any] = np.empty((0, *width), dtype)
-        self.values = self._buffer
+    """Each method takes effect in one step, so an exception never leaves a column half changed."""
+
+    __slots__ = ("_buffer", "values")
+
+    def __init__(self, dtype: type, *width: int) -> None:
+        self._buffer: NDArray[Any] = _no_rows(dtype, width)
+        self.values: NDArray[Any] = self._buffer
 
     def __len__(self) -> int:
         return len(self.values)
@@ -36,11 +47,10 @@ class Column:
     def reserve(self, size: int) -> None:
         """Room for that many rows and some more. What is never written takes no memory."""
         if size > len(self._buffer):
-            self._buffer = np.empty(
-                (size + size // 2 + 8, *self.values.shape[1:]), self.values.dtype
-            )
-            self._buffer[: len(self.values)] = self.values
-            self.values = self._buffer[: len(self.values)]
+            values = self.values
+            buffer = np.empty((size + size // 2 + 8, *values.shape[1:]), values.dtype)
+            buffer[: len(values)] = values
+            self._buffer, self.values = buffer, buffer[: len(values)]
 
     def pad(self, size: int, value: object) -> None:
         if (start := len(self.values)) < size:

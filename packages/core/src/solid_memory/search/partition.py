@@ -20,7 +20,9 @@ from numpy.typing import NDArray
 from solid_memory.model.data import Memory, restore_memory
 from solid_memory.search.column import Column, Mask
 from solid_memory.search.conversations import Conversations
+from solid_memory.search.guard import Guard
 from solid_memory.search.postings import Postings
+from solid_memory.search.prefixes import PrefixTree
 from solid_memory.search.vectors import Vectors
 from solid_memory.search.words import text_key
 
@@ -59,9 +61,20 @@ def labels_of(memory: Memory) -> Labels:
     return Labels(memory.user, memory.origin, memory.collection, *sharing)
 
 
+def _unpacked(item: Raw) -> Memory:
+    values = _decode(item)
+    for name in _TUPLES:
+        if name in values:
+            values[name] = tuple(values[name])
+    return restore_memory(values)
+
+
 class Partition:
-    def __init__(self, name: str) -> None:
+    """Whoever calls `add`, `remove`, `compact` or `code` must do so within `guard`."""
+
+    def __init__(self, name: str, guard: Guard) -> None:
         self.name = name
+        self.guard = guard
         self.items: list[Memory | Raw] = []
         """Those from a snapshot stay packed until they are asked for."""
         self.etags: list[str] = []
@@ -85,7 +98,7 @@ class Partition:
         self.first_expiry = math.inf
         self.label_codes = Column(np.intp)
         self.labels: dict[Labels, int] = {}
-        self._under: dict[tuple[str, ...], list[tuple[int, Labels]]] = {}
+        self._under: PrefixTree[list[tuple[int, Labels]]] = PrefixTree(list)
         self._allowed: dict[Rule, tuple[Mask, bool]] = {}
         self._text_keys = Column(np.int64)
 
@@ -95,12 +108,17 @@ class Partition:
 
     def at(self, slot: int) -> Memory:
         if isinstance(item := self.items[slot], Raw):
-            values = _decode(item)
-            for name in _TUPLES:
-                if name in values:
-                    values[name] = tuple(values[name])
-            item = self.items[slot] = restore_memory(values)
+            item = self.items[slot] = _unpacked(item)
         return item
+
+    def peek(self, memory_id: str) -> Memory | None:
+        """Return some version of a memory, or None. This is safe without the index's lock."""
+        try:
+            item = self.items[self.slots[memory_id]]
+        except LookupError:
+            return None
+        memory = _unpacked(item) if isinstance(item, Raw) else item
+        return memory if memory.id == memory_id else None
 
     def get(self, memory_id: str) -> Memory | None:
         slot = self.slots.get(memory_id)
@@ -136,7 +154,8 @@ class Partition:
         for column in self.columns():
             column.keep(alive)
         used, self.label_codes.values[:] = np.unique(self.label_codes.values, return_inverse=True)
-        labels, self.labels, self._under, self._allowed = list(self.labels), {}, {}, {}
+        labels, self.labels, self._allowed = list(self.labels), {}, {}
+        self._under = PrefixTree(list)
         for code in used.tolist():
             self.code(labels[code])
         self.models = {model: vectors.kept(alive) for model, vectors in self.models.items()}
@@ -149,18 +168,22 @@ class Partition:
     def mask(self, rule: Rule | None, expired_rule: Rule | None = None) -> Mask:
         """The live slots that a rule allows. Expired ones need `expired_rule` to allow them."""
         if new := self._since(len(self.updated.values)):
-            self.label_codes.extend([self.code(labels_of(memory)) for memory in new])
-            self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
-            self.updated.extend([memory.updated.timestamp() for memory in new])
-            self.created.extend([(m.created or m.updated).timestamp() for m in new])
-            ends = [memory.expires.timestamp() if memory.expires else math.inf for memory in new]
-            self.expires.extend(ends)
-            self.first_expiry = min(self.first_expiry, min(ends))
+            with self.guard:
+                self._extend_columns(new)
         allowed = self._allowed_by(rule)
         if self.first_expiry > (moment := time.time()):
             return allowed
         still = False if expired_rule is None else self._allowed_by(expired_rule)
         return np.where(self.expires.values > moment, allowed, still)
+
+    def _extend_columns(self, new: list[Memory]) -> None:
+        self.label_codes.extend([self.code(labels_of(memory)) for memory in new])
+        self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
+        self.updated.extend([memory.updated.timestamp() for memory in new])
+        self.created.extend([(m.created or m.updated).timestamp() for m in new])
+        ends = [memory.expires.timestamp() if memory.expires else math.inf for memory in new]
+        self.expires.extend(ends)
+        self.first_expiry = min(self.first_expiry, min(ends))
 
     def _since(self, slot: int) -> list[Memory]:
         return list(map(self.at, range(slot, len(self.items))))
@@ -172,7 +195,7 @@ class Partition:
         allowed, is_all = self._allowed.get(rule) or (np.empty(0, np.bool_), True)
         if len(allowed) < len(self.labels):
             more = np.zeros(len(self.labels) - len(allowed), np.bool_)
-            candidates = self._under.get(rule.within, [])
+            candidates = self._under.at(rule.within)
             for code, labels in candidates[bisect_left(candidates, (len(allowed),)) :]:
                 more[code - len(allowed)] = rule(labels)
             if len(self._allowed) >= _REMEMBERED_RULES:
@@ -184,21 +207,23 @@ class Partition:
     def code(self, labels: Labels) -> int:
         if (code := self.labels.get(labels)) is None:
             code = self.labels[labels] = len(self.labels)
-            path = (labels.origin or "", *labels.collection)
-            for end in range(len(path) + 1):
-                self._under.setdefault(path[:end], []).append((code, labels))
+            entry = code, labels
+            for entries in self._under.along((labels.origin or "", *labels.collection)):
+                entries.append(entry)
         return code
 
     def conversations(self) -> Conversations:
         """After `mask`."""
-        if new := self._since(len(self.turns.numbers)):
-            self.turns.extend([memory.generated_by for memory in new])
-        self.turns.link(self._allowed_by(None), self.created)
+        with self.guard:
+            if new := self._since(len(self.turns.numbers)):
+                self.turns.extend([memory.generated_by for memory in new])
+            self.turns.link(self._allowed_by(None), self.created)
         return self.turns
 
     def postings(self) -> Postings:
         if new := self._since(len(self.words)):
-            self.words.extend(new)
+            with self.guard:
+                self.words.extend(new)
             self.unsaved += len(new)
         return self.words
 
@@ -206,12 +231,9 @@ class Partition:
         if (vectors := self.models.get((model, dimensions))) is None:
             vectors = self.models[model, dimensions] = Vectors(dimensions)
         if (start := len(vectors.settled.values)) < len(self.items):
-            vectors.grow(len(self.items))
-            try:
+            with self.guard:
+                vectors.grow(len(self.items))
                 load(self, model, vectors, start)
-            except BaseException:
-                del self.models[model, dimensions]
-                raise
         return vectors
 
     def text_keys(self) -> NDArray[np.int64]:

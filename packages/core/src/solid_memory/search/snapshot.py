@@ -45,7 +45,8 @@ class _Chunk(Struct, array_like=True, gc=False):
 
 
 def dump(partition: Partition) -> bytes:
-    partition.compact()
+    with partition.guard:
+        partition.compact()
     partition.mask(None)
     partition.text_keys()
     turns, packed = partition.conversations(), partition.words.packed
@@ -64,11 +65,10 @@ def dump(partition: Partition) -> bytes:
     )
 
 
-def load(name: str, snapshot: bytes) -> Partition | None:
-    """None if it is damaged, or was made by a version that indexes differently."""
+def load(partition: Partition, snapshot: bytes) -> bool:
+    """Fill a new partition. Return False if the snapshot is damaged, or of another version."""
     if (saved := _opened(_Memories, snapshot)) is None:
-        return None
-    partition = Partition(name)
+        return False
     partition.items, partition.etags = [*saved.items], saved.etags
     partition.slots, partition.turns.by_name = _numbered(saved.ids), _numbered(saved.conversations)
     partition.alive = bytearray(b"\1" * len(saved.ids))
@@ -79,7 +79,7 @@ def load(name: str, snapshot: bytes) -> Partition | None:
     for column, body in zip(_columns(partition), saved.columns, strict=True):
         column.extend(np.frombuffer(body, column.values.dtype))
     partition.first_expiry = float(partition.expires.values.min(initial=math.inf))
-    return partition
+    return True
 
 
 def dump_vectors(partition: Partition, vectors: Vectors) -> Iterator[bytes]:

@@ -89,8 +89,9 @@ class Vectors:
         self._several = False
         self._aligned = True
         """Whether each row has the number of its slot."""
-        self._coarse = Coarse(dimensions)
+        self._coarse: Coarse | None = None
         self._approximate: approximate.Approximate | None = None
+        """Like `_coarse`, it is taken out while in use, so that an exception drops it."""
         self._scans = 0
 
     @property
@@ -193,7 +194,10 @@ class Vectors:
             rows = self.rows_of(wanted.nonzero()[0])
             is_coarse = is_coarse and bool(count > size // 64)
         if is_coarse:
-            return rows, *self._coarse.products(self.rows.values, query, rows)
+            coarse, self._coarse = self._coarse or Coarse(self.dimensions), None
+            products, error = coarse.products(self.rows.values, query, rows)
+            self._coarse = coarse
+            return rows, products, error
         return rows, self._products(rows, query), 0.0
 
     def _by_slot(self, rows: Positions | None, products: Scores, size: int) -> Scores:
@@ -212,10 +216,12 @@ class Vectors:
         rows = self.rows.values
         if not self.is_huge or self._scans < _WORTH_AN_INDEX:
             return wanted, -math.inf
-        self._approximate = self._approximate or approximate.Approximate(rows)
+        index, self._approximate = self._approximate or approximate.Approximate(rows), None
         # Too few of the leaders would pass a narrow filter.
         is_wide = np.count_nonzero(wanted) > len(wanted) // 2
-        if (found := self._approximate.leaders(rows, query) if is_wide else None) is None:
+        found = index.leaders(rows, query) if is_wide else None
+        self._approximate = index
+        if found is None:
             return wanted, -math.inf
         leading = np.zeros(len(wanted), np.bool_)
         leading[self.slots.values[found[0]]] = True

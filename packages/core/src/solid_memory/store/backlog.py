@@ -46,10 +46,14 @@ class Backlog:
         """Embed as many as a query can wait for, and leave the rest to a thread."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         # One query at a time, so that the others find the work done.
-        if self._turn.acquire(timeout=PATIENCE_SECONDS):
-            try:
+        acquired: list[bool] = []
+        try:
+            # The lock is taken and noted in one call, so that Ctrl+C can't come between the two.
+            acquired.extend(map(self._turn.acquire, [True], [PATIENCE_SECONDS]))
+            if acquired[0]:
                 self._take(missing, dimensions, deadline)
-            finally:
+        finally:
+            if True in acquired:
                 self._turn.release()
 
     def _take(self, missing: list[Memory], dimensions: int, deadline: float) -> None:
@@ -107,7 +111,8 @@ class Backlog:
 
     def close(self) -> None:
         self._closing = True
-        if (worker := self._worker) is not None and worker is not threading.current_thread():
+        worker = self._worker
+        if worker is not None and worker.is_alive() and worker is not threading.current_thread():
             worker.join()
 
     def _run(self, dimensions: int) -> None:

@@ -105,10 +105,13 @@ class Browser:
     def _current(self, *, refresh: bool) -> Iterator[Table]:
         with self._ledger.searching(refresh=refresh) as index:
             owners = self._ledger.owners
-            if self._table is None or self._table.is_worn or self._table.owners != owners:
-                self._table = Table(index, self._ledger.backend.replica, owners)
-            self._table.catch_up()
-            yield self._table
+            # It is taken out while it changes, so that an exception drops it.
+            table, self._table = self._table, None
+            if table is None or table.is_worn or table.owners != owners:
+                table = Table(index, self._ledger.backend.replica, owners)
+            table.catch_up()
+            self._table = table
+            yield table
 
     def _recall(self, query: str, select: Select, filters: Filters) -> list[str]:
         with self._current(refresh=True) as table:

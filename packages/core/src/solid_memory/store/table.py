@@ -79,7 +79,7 @@ class Table:
         return len(self.alive) - len(self.rows) > max(len(self.rows), _MIN_DEAD_TO_REBUILD)
 
     def catch_up(self) -> None:
-        if not (changes := self._replica.changes(self._seq)):
+        if not (changes := self._replica.changes(self._seq, self.rows)):
             return
         new = []
         for name in (change.name for change in changes if is_member(change.name)):

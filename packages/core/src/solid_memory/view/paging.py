@@ -11,6 +11,7 @@ from solid_memory.errors import DocumentError
 from solid_memory.model.data import Memory
 from solid_memory.search.column import Mask, joined
 from solid_memory.search.filters import compile_filter
+from solid_memory.search.memo import Memo
 from solid_memory.search.selection import Selection
 from solid_memory.store.derived import stands
 from solid_memory.store.ledger import Ledger
@@ -22,7 +23,7 @@ from solid_memory.view.values import Record, Scope
 
 Ranking = Iterable[tuple[Memory, float | None]]
 
-_VALUES_KEPT = 200_000
+_VALUES_KEPT, _BYTES_KEPT = 200_000, 128 * 1024 * 1024
 _WORTH_AN_INDEX = 64
 _MOST_INDEXES = 32
 
@@ -34,7 +35,7 @@ class Pager:
         self._ledger = ledger
         self._asked: set[str] = set()
         # What filters read. Callers never get these values, so they can't change them.
-        self._kept: dict[str, tuple[Memory, str | None, Value | None]] = {}
+        self._kept: Memo[tuple[Memory, str | None, Value | None]] = Memo(_VALUES_KEPT, _BYTES_KEPT)
 
     def record(self, memory: Memory, scope: Scope, score: float | None = None) -> Record:
         foreign_user = None if memory.origin == self._origin else scope.user
@@ -74,11 +75,12 @@ class Pager:
                 # Only a foreign record's value depends on the user, and this has none.
                 user = None if partition.name == app_partition(self._origin) else scope.user
                 indexes = partition.derived.setdefault(self, {})
-                if (index := indexes.get((field, user))) is None:
-                    if len(indexes) >= _MOST_INDEXES:
-                        indexes.clear()
-                    index = indexes[field, user] = FieldIndex(field)
+                # It is taken out while it changes, so that an exception drops it.
+                index = indexes.pop((field, user), None) or FieldIndex(field)
                 index.catch_up(partition, visible, lambda m: self._read(self.record(m, scope)))
+                if len(indexes) >= _MOST_INDEXES:
+                    indexes.clear()
+                indexes[field, user] = index
                 masks.append(index.holding(values))
             return joined(masks, np.bool_)
 
@@ -113,7 +115,6 @@ class Pager:
         if known is not None and known[0] is memory and known[1] in (None, scope.user):
             return known
         record = self.record(memory, scope)
-        if len(self._kept) > _VALUES_KEPT:
-            self._kept.clear()
-        known = self._kept[memory.id] = (memory, record.foreign_user, self._read(record))
+        known = (memory, record.foreign_user, self._read(record))
+        self._kept.keep(memory, known)
         return known
