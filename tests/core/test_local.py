@@ -11,6 +11,7 @@ import pytest
 
 from solid_memory import InvalidInputError, MemoryStore, PluginError, StorageError
 from tests.support.doubles import files_holding
+from tests.support.leftovers import files_with
 
 
 def run_sql(folder, statement):
@@ -72,13 +73,14 @@ def test_what_a_killed_process_erased_is_scrubbed_by_the_next(tmp_path):
     script = """if True:
         import os, sys, solid_memory
         store = solid_memory.MemoryStore(sys.argv[1])
+        solid_memory.store.scrubbing._DELAY_SECONDS = 600
         store.delete(store.create("zebra").id)
         os._exit(0)
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     assert files_holding(b"zebra", tmp_path)
-    MemoryStore(tmp_path).close()
-    assert files_holding(b"zebra", tmp_path) == []
+    with MemoryStore(tmp_path):
+        assert files_with("zebra", tmp_path) == []
 
 
 def test_edits_leave_no_rows_behind(tmp_path, opened):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from solid_memory import StorageError, make_resource
-from solid_memory.backends.pod.cache import erase_from_mirrors, open_mirror
+from solid_memory.backends.pod.cache import OtherMirrors, open_mirror
 from solid_memory.private import write_private
 from solid_memory.solid.login.saved import login_file
 from tests.support.cli import Cli
@@ -64,7 +64,7 @@ def test_erasing_clears_the_other_mirrors_and_names_the_one_that_it_cannot(home,
     mirror_of(home, "a/", "okapi", identity="another")
     stuck.write_bytes(b"zebra" * 5000)
     with pytest.raises(StorageError, match=stuck.name):
-        erase_from_mirrors(POD + "a/", ["note"])
+        OtherMirrors(POD + "a/", None).erase(["note"])
     assert files_holding(b"okapi", home) == []
 
 
@@ -91,5 +91,5 @@ def test_a_mirror_in_use_keeps_no_other_from_expiring(home, in_use):
 def test_erasing_removes_the_mirror_of_another_release(home):
     path = mirror_of(home, "a/", "zebra")
     path.rename(path.with_name(path.name.rpartition("-")[0] + "-99.sqlite"))
-    erase_from_mirrors(POD + "a/", ["note"])
+    OtherMirrors(POD + "a/", None).erase(["note"])
     assert list(home.rglob("*.sqlite")) == []

@@ -25,7 +25,7 @@ def make_old(files):
         os.utime(file, (then, then))
 
 
-def test_a_search_sees_another_machines_write_and_costs_one_request_when_idle(url, opened):
+def test_a_search_sees_another_machines_write_and_asks_only_the_feed_when_idle(url, opened):
     wire = Wire()
     reader, writer = opened(url, client=wire.client()), opened(url)
     assert texts(reader) == []
@@ -35,7 +35,7 @@ def test_a_search_sees_another_machines_write_and_costs_one_request_when_idle(ur
         assert texts(reader) == [text]
     wire.requests.clear()
     assert texts(reader) == ["six"]
-    assert len(wire.requests) == 1
+    assert {str(each.url) for each in wire.requests} == {url + "feed/3", url + "feed/4"}
 
 
 def test_other_softwares_changes_show_on_get_after_sync_and_after_max_age(server, url, opened):
@@ -72,7 +72,7 @@ def test_a_reopened_store_fetches_only_what_changed(server, url, opened, monkeyp
     wire = Wire()
     monkeypatch.setattr("httpx.Client._init_transport", lambda *args, **kwargs: wire)
     assert len(texts(opened(url))) == 5
-    assert len(wire.requests) == 1, "within max_age it only asks the feed"
+    assert len(wire.requests) == 2, "within max_age it only asks the feed"
     assert len(texts(opened(url, max_age=0))) == 6
     paths = [str(request.url).removeprefix(url) for request in wire.requests]
     assert [path for path in paths if path and "/" not in path] == ["new"]

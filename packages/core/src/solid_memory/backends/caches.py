@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from solid_memory.backends.contents import Contents, digest, triggers
 from solid_memory.backends.database import PAGE_BYTES, Database
+from solid_memory.backends.notes import Notes
 from solid_memory.model.jsontext import from_json, to_json
 
 SCHEMA = (
@@ -23,7 +24,7 @@ SCHEMA = (
     # The memories that a snapshot may hold, and that have left its partition.
     """CREATE TABLE departures (
         seq INTEGER PRIMARY KEY, partition_key BLOB NOT NULL, name TEXT NOT NULL)""",
-    # Vectors that readers computed.
+    # Vectors that readers computed. The rows whose content is 0 belong to `Notes`.
     """CREATE TABLE computed (
         name TEXT NOT NULL, model TEXT NOT NULL, basis BLOB NOT NULL, checksum INTEGER NOT NULL,
         content INTEGER NOT NULL, UNIQUE (name, model))""",
@@ -56,6 +57,7 @@ class Caches:
     def __init__(self, database: Database, contents: Contents) -> None:
         self._database = database
         self._contents = contents
+        self._notes = Notes(database)
         self._query = database.query
 
     def snapshot(self, partition: str) -> Saved | None:
@@ -72,6 +74,8 @@ class Caches:
         key = digest(partition)
         left = "SELECT name FROM resources WHERE seq > ? AND partition_key IS NOT ?"
         with self._database.transaction():
+            if self._notes.pruned_until() > seq:
+                return False
             if any(name in names for (name,) in self._query(left, (seq, key))):
                 return False
             self._query("DELETE FROM snapshots WHERE partition_key = ? AND kind = ?", (key, kind))
@@ -107,10 +111,16 @@ class Caches:
                 sql = f"UPDATE snapshots SET seq = (SELECT max(d.seq) {_SINCE}) WHERE id = ?"
                 self._query(sql, (snapshot,))
 
-    def drop_outdated(self) -> None:
-        with self._database.transaction():
-            self._query(f"DELETE FROM snapshots WHERE {_IS_OUTDATED}")
-            self._query(_NOT_NEEDED)
+    def outdated_kinds(self, partition: str) -> set[str]:
+        """Return the kinds of a partition's snapshots that may hold a memory that has left."""
+        sql = f"SELECT kind FROM snapshots WHERE partition_key = ? AND {_IS_OUTDATED}"
+        return {kind for (kind,) in self._query(sql, (digest(partition),))}
+
+    def drop_outdated(self, patience: float) -> None:
+        if self._query("SELECT 1 FROM departures LIMIT 1"):
+            with self._database.maintenance(patience) as connection:
+                connection.execute(f"DELETE FROM snapshots WHERE {_IS_OUTDATED}")
+                connection.execute(_NOT_NEEDED)
 
     def computed(self, model: str, names: list[str]) -> dict[str, tuple[bytes, bytes]]:
         """By memory: the hash of what was embedded, and the vectors."""
@@ -139,7 +149,8 @@ class Caches:
                 self._put_computed(_PROBE, model, b"", body)
 
     def drop_computed(self, name: str) -> None:
-        self._query("DELETE FROM computed WHERE name = ?", (name,))
+        """Drop a memory's vectors, and keep its notes."""
+        self._query("DELETE FROM computed WHERE name = ? AND content != 0", (name,))
 
     def _chunks(self, key: bytes | None, kind: str) -> Iterator[bytes]:
         number = 0

@@ -20,6 +20,8 @@ SCHEMA = (
     "CREATE TABLE waste AS SELECT 0 AS zeros, 0 AS deletions, 0 AS made_good",
 )
 _MOVED = "deletions > made_good"
+_LIMIT_WASTE = f"""UPDATE waste SET deletions = deletions + 1 WHERE NOT {_MOVED}
+    AND 4 * zeros > (SELECT page_count * page_size FROM pragma_page_count, pragma_page_size)"""
 _ROW_BYTES = 40
 _BYTES_BETWEEN_CHECKS = 1 << 18
 
@@ -60,25 +62,22 @@ class Contents:
         self._unchecked += size + _ROW_BYTES
         if self._unchecked > _BYTES_BETWEEN_CHECKS:
             self._unchecked = 0
-            self._limit_waste()
+            self._query(_LIMIT_WASTE)
 
-    def scrub(self) -> None:
+    def scrub(self, patience: float) -> None:
         """Leave no byte of what was replaced or removed."""
-        self._limit_waste()
-        if self._query(f"SELECT 1 FROM waste WHERE {_MOVED}"):
-            self._rewrite()
-        else:
-            self._database.empty_log()
-
-    def _limit_waste(self) -> None:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        is_due = f"NOT {_MOVED} AND 4 * zeros > ({size})"
-        self._query(f"UPDATE waste SET deletions = deletions + 1 WHERE {is_due}")
-
-    def _rewrite(self) -> None:
-        with self._database.transaction():
-            self._query("DELETE FROM contents WHERE typeof(partition) = 'blob'")
-            self._query("UPDATE waste SET deletions = deletions + 1")
-            [(deletions,)] = self._query("SELECT deletions FROM waste")
-        self._database.scrub()
-        self._query("UPDATE waste SET zeros = 0, made_good = max(made_good, ?)", (deletions,))
+        with self._database.maintenance(patience) as connection:
+            run = connection.execute
+            run("BEGIN IMMEDIATE")
+            run(_LIMIT_WASTE)
+            if run(f"SELECT 1 FROM waste WHERE {_MOVED}").fetchall():
+                run("DELETE FROM contents WHERE typeof(partition) = 'blob'")
+                run("UPDATE waste SET deletions = deletions + 1")
+                [(deletions,)] = run("SELECT deletions FROM waste").fetchall()
+                run("COMMIT")
+                run("VACUUM")
+                # At once, since any write before this would call for another rewrite.
+                run("UPDATE waste SET zeros = 0, made_good = max(made_good, ?)", (deletions,))
+            else:
+                run("COMMIT")
+        self._database.empty_log(patience)

@@ -8,15 +8,20 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from solid_memory.errors import StorageError
 
 PAGE_BYTES = 4096
+BUSY_SECONDS = 60
+"""How long a call waits for another process."""
+BRIEF_SECONDS = 1
+"""The same, for a scrub that will be tried again."""
+_CHECKPOINT_SECONDS = 0.05
 _APPLICATION_ID = int.from_bytes(b"smem")
-_BUSY_SECONDS = 60
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _UNWRITABLE = "it and its folder must be writable, even to read it"
 _ADVICE = {
@@ -30,13 +35,20 @@ class DamagedError(StorageError):
     """SQLite can't make sense of a file."""
 
 
+class BusyError(StorageError):
+    """Another process is in the way."""
+
+
 class Database:
     """One connection behind a lock. `path=None` keeps everything in memory."""
 
     def __init__(self, path: Path | None, schema: Sequence[str], version: int) -> None:
         self._path = path
         self._lock = threading.RLock()
+        self._writing = threading.RLock()
+        """Taken before `_lock`, so that a write that waits for a scrub holds up no read."""
         self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
         self.closed = False
         self.is_damaged = False
         self.on_damage: Callable[[], None] | None = None
@@ -67,7 +79,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock:
+        with self._writing, self._lock:
             if self.is_damaged:
                 raise self.damaged()
             self.query("BEGIN IMMEDIATE")
@@ -86,18 +98,61 @@ class Database:
             self._disconnect()
             self._connection = unnamed
 
+    def write_unsynced(self, sql: str, parameters: Sequence[object]) -> None:
+        """Write something that may be lost in a power cut, without waiting for the disk."""
+        with self._writing, self._lock:
+            try:
+                self.query("PRAGMA synchronous=NORMAL")
+                self.query(sql, parameters)
+            finally:
+                self.query("PRAGMA synchronous=FULL")
+
+    @contextmanager
+    def maintenance(self, timeout: float = BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
+        """Lend a second connection for slow work, during which this process can still read."""
+        with self._writing:
+            if self.is_damaged:
+                raise self.damaged()
+            try:
+                with self._lock:
+                    first = self._connection or self._connect()
+                    # A second one can't reach a database in RAM, or a file that has been removed.
+                    if not (self._path and self._inode and self._inode == _inode_of(self._path)):
+                        try:
+                            yield first
+                        finally:
+                            first.rollback()
+                        return
+                # With this mode, a file that is removed just now is not made again.
+                uri = f"file:{quote(os.fsencode(self._path), safe='')}?mode=rw"
+                with closing(sqlite3.connect(uri, isolation_level=None, uri=True)) as second:
+                    _configured(second).execute("PRAGMA wal_autocheckpoint=0")
+                    second.execute(f"PRAGMA busy_timeout={timeout * 1000:.0f}")
+                    yield second
+            except sqlite3.Error as error:
+                explained = self._explained(error)
+                raise explained from (None if self.is_damaged else error)
+
     def scrub(self) -> None:
         """Rewrite the file, to leave no byte of what was deleted. `secure_delete` misses some."""
         self.query("VACUUM")
         self.empty_log()
 
-    def empty_log(self) -> None:
-        """The write-ahead log has old versions of pages."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+    def empty_log(self, patience: float = BUSY_SECONDS) -> None:
+        """Empty the write-ahead log, which has old versions of pages.
+
+        Another process's read or write can be in the way. No lock is held between the attempts.
+        """
+        deadline, pause = time.monotonic() + patience, 0.005
+        while True:
+            with self.maintenance(_CHECKPOINT_SECONDS) as connection:
+                # The first copies most pages, and lets other processes write meanwhile.
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                    return
             if time.monotonic() > deadline:
-                raise StorageError(f"{self._path} is kept busy by another process")
-            time.sleep(0.01)
+                raise BusyError(f"{self._path} is kept busy by another process")
+            time.sleep(pause := min(2 * pause, 0.25))
 
     def damaged(self) -> DamagedError:
         """Stop writing, and give the error to raise."""
@@ -109,7 +164,7 @@ class Database:
         )
 
     def close(self) -> None:
-        with self._lock:
+        with self._writing, self._lock:
             self.closed = True
             self._disconnect()
 
@@ -119,7 +174,8 @@ class Database:
         if code in _DAMAGE or (not code and isinstance(error, sqlite3.OperationalError)):
             return self.damaged()
         advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
-        return StorageError(f"{self._path or 'the database'}: {error}{advice}")
+        kind = BusyError if code == sqlite3.SQLITE_BUSY else StorageError
+        return kind(f"{self._path or 'the database'}: {error}{advice}")
 
     def _disconnect(self) -> None:
         if self._connection is not None:
@@ -131,14 +187,12 @@ class Database:
             raise StorageError("the store is closed")
         self._connection = connection = sqlite3.connect(
             self._path or ":memory:",
-            timeout=_BUSY_SECONDS,
+            timeout=BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
         )
-        connection.execute("PRAGMA synchronous=FULL")
-        connection.execute("PRAGMA secure_delete=ON")
-        connection.execute("PRAGMA cache_size=-16000")
-        return connection
+        self._inode = _inode_of(self._path)
+        return _configured(connection)
 
     def _prepare(self, schema: Sequence[str], version: int) -> None:
         identify = (
@@ -165,7 +219,7 @@ class Database:
 
     def _use_wal(self) -> None:
         # SQLite does not wait for this lock when two processes make a store at once.
-        deadline = time.monotonic() + _BUSY_SECONDS
+        deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
                 self.query("PRAGMA journal_mode=WAL")
@@ -178,6 +232,19 @@ class Database:
 
 def _code_of(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _configured(connection: sqlite3.Connection) -> sqlite3.Connection:
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA secure_delete=ON")
+    connection.execute("PRAGMA cache_size=-16000")
+    return connection
+
+
+def _inode_of(path: Path | None) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino if path else None
+    return None
 
 
 def _create_private(path: Path) -> None:
@@ -210,7 +277,8 @@ def fork_safe_lock() -> threading.RLock:
 def _before_fork() -> None:
     _opening.acquire()
     databases = list(_databases)
-    for lock in (*_outer_locks, *(database._lock for database in databases)):
+    writing = [database._writing for database in databases]
+    for lock in (*_outer_locks, *writing, *(database._lock for database in databases)):
         lock.acquire()
         _held.append(lock)
     for database in databases:

@@ -78,3 +78,14 @@ class Parallel(Protocol):
 
     def in_parallel(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Like `map`, for a function that reads from this backend."""
+
+
+@runtime_checkable
+class Scrubbable(Protocol):
+    """Optional, for a backend that keeps copies on this machine other than in its replica."""
+
+    def scrub(self, patience: float) -> None:
+        """Remove what was erased from those copies and from the replica, or raise `StorageError`.
+
+        `patience` is how many seconds to wait for other processes.
+        """

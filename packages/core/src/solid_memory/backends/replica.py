@@ -1,55 +1,21 @@
 """A container's resources in SQLite: the local store itself, or the mirror of a pod."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from solid_memory.backends import caches, contents
 from solid_memory.backends.contents import digest
-from solid_memory.backends.database import Database
-from solid_memory.backends.layout import ERASED, VECTORS
+from solid_memory.backends.database import BUSY_SECONDS, Database
+from solid_memory.backends.layout import ERASED, VECTORS, is_file_history
+from solid_memory.backends.notes import Notes
 from solid_memory.backends.resource import Resource
+from solid_memory.backends.schema import FORMAT_VERSION, HEAD, SCHEMA
 from solid_memory.errors import StorageError
 from solid_memory.model.ids import generation_of, keyed_id
+from solid_memory.model.jsontext import to_json
 
-FORMAT_VERSION = 5
-
-_FILED = "etag, media_type, partition_key, shelf_key, fault, expires, source, stamp"
-_HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
-_SCHEMA = (
-    # A removed resource keeps a row with no etag, so that other processes learn of it.
-    """CREATE TABLE resources (
-        seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, etag TEXT, media_type TEXT,
-        partition_key BLOB, shelf_key BLOB, fault TEXT, expires REAL, source TEXT, stamp TEXT,
-        content INTEGER)""",
-    *contents.SCHEMA,
-    *contents.triggers("resources"),
-    """CREATE VIEW documents AS
-        SELECT resources.*, partition, shelf, body FROM resources
-        LEFT JOIN contents ON id = content""",
-    f"""CREATE TRIGGER putting INSTEAD OF INSERT ON documents BEGIN
-            INSERT INTO contents VALUES (NULL, new.partition, new.shelf, new.body);
-            INSERT INTO resources VALUES (
-                {_HEAD} + 1, new.name, new.{_FILED.replace(", ", ", new.")}, last_insert_rowid())
-            ON CONFLICT (name) DO UPDATE SET (seq, {_FILED}, content) = (
-                excluded.seq, excluded.{_FILED.replace(", ", ", excluded.")}, excluded.content);
-        END""",
-    """CREATE INDEX by_partition ON resources (partition_key, shelf_key, expires)
-        WHERE partition_key IS NOT NULL""",
-    "CREATE INDEX by_expiry ON resources (expires) WHERE expires IS NOT NULL",
-    "CREATE INDEX by_source ON resources (source) WHERE source IS NOT NULL",
-    # For a mirror: how far it has followed its pod.
-    """CREATE TABLE progress AS
-        SELECT 0 AS wipes, 0 AS position, 0.0 AS listed, 0.0 AS compared, 0.0 AS checked""",
-    "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",
-    *caches.SCHEMA,
-    # A commit of file memory is overwritten only to erase it.
-    """CREATE TRIGGER blanking AFTER UPDATE OF content ON resources
-        WHEN old.name GLOB 'files/*/commits/*' BEGIN
-            INSERT INTO unscrubbed VALUES (new.seq);
-        END""",
-)
 _RESOURCE = "name, body, media_type, etag, partition, shelf, fault, expires, source"
 _PUT = (
     f"INSERT INTO documents ({_RESOURCE}, partition_key, shelf_key, stamp) "
@@ -58,6 +24,11 @@ _PUT = (
 _CHANGED = "seq, name, etag, partition, shelf, expires"
 _PAST_ANY_NAME = "\x7f"
 _PAGE = 500
+_CHANGES_KEPT = 1000
+"""A removed memory keeps its row for at least this many changes."""
+_PRUNABLE = f"""FROM resources AS removed WHERE seq > ? AND seq <= ? AND etag IS NULL
+    AND (name GLOB '{VECTORS}*' OR name NOT GLOB '*/*')
+    AND NOT EXISTS (SELECT 1 FROM resources WHERE name = '{ERASED}' || removed.name)"""
 _HEARD_OF = (
     " UNION ALL ".join(
         f"SELECT 1 FROM resources WHERE name {test}"
@@ -87,16 +58,29 @@ class Progress(NamedTuple):
     """When the last whole comparison with the pod began, or 0 if one is due."""
     checked: float
     """The same, but never set back."""
+    entry: str | None
+    """The hash of the feed's entry at `position`, if that is known."""
 
 
 class Replica:
     """Each write moves its resource to the end of one sequence, which is the change counter."""
 
     def __init__(self, path: Path | None) -> None:
-        self._database = Database(path, _SCHEMA, FORMAT_VERSION)
+        self._database = Database(path, SCHEMA, FORMAT_VERSION)
         self._query = self._database.query
         self._contents = contents.Contents(self._database)
         self.caches = caches.Caches(self._database, self._contents)
+        self.notes = Notes(self._database)
+        self.on_erasure: Callable[[], None] = lambda: None
+        """Called when there may be something to scrub, often inside a transaction."""
+        self.before_scrub: Callable[[], None] = lambda: None
+        """Called while the snapshots that a scrub will drop are still there."""
+        self._pruned_at = 0
+
+    @property
+    def is_unusable(self) -> bool:
+        """Whether it is closed or damaged, so that no write can succeed."""
+        return self._database.closed or self._database.is_damaged
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -179,17 +163,21 @@ class Replica:
     def put(self, resource: Resource, stamp: str | None = None) -> None:
         self._contents.adding(len(resource.body))
         self._query(_PUT, (*resource, digest(resource.partition), digest(resource.shelf), stamp))
+        if is_file_history(resource.name):
+            self.on_erasure()
 
     def remove(self, name: str) -> None:
         if name.startswith(VECTORS):
             # No process needs to hear of this, but the counter must not go back.
-            self._query(f"DELETE FROM resources WHERE name = ? AND seq < {_HEAD}", (name,))
+            self._query(f"DELETE FROM resources WHERE name = ? AND seq < {HEAD}", (name,))
         self._query(
-            f"UPDATE resources SET seq = {_HEAD} + 1, content = NULL, media_type = NULL, "
+            f"UPDATE resources SET seq = {HEAD} + 1, content = NULL, media_type = NULL, "
             "etag = NULL, partition_key = NULL, shelf_key = NULL, fault = NULL, "
             "stamp = NULL, expires = NULL, source = NULL WHERE name = ? AND etag IS NOT NULL",
             (name,),
         )
+        if not name.startswith(VECTORS):
+            self.on_erasure()
 
     def stamps(self) -> dict[str, str | None]:
         """For a mirror: what the pod's listing said of each resource before it was fetched."""
@@ -199,11 +187,23 @@ class Replica:
         self._query("UPDATE resources SET stamp = ? WHERE name = ?", (stamp, name))
 
     def head(self) -> int:
-        return int(self._query(f"SELECT {_HEAD}")[0][0])
+        return int(self._query(f"SELECT {HEAD}")[0][0])
 
-    def changes(self, since: int) -> list[Changed]:
+    def changes(self, since: int, held: Iterable[str] = ()) -> list[Changed]:
+        """Return what has changed, oldest first.
+
+        `held` names the memories that the caller has. A caller that is far behind needs to give
+        them, to learn of the removals whose rows have been pruned since.
+        """
         rows = self._query(f"SELECT {_CHANGED} FROM documents WHERE seq > ? ORDER BY seq", (since,))
-        return [Changed(*row) for row in rows]
+        changes = [Changed(*row) for row in rows]
+        if not rows or rows[-1][0] - since < _CHANGES_KEPT or self.notes.pruned_until() <= since:
+            return changes
+        gone = self._query(
+            "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT name FROM resources)",
+            (to_json([*held]),),
+        )
+        return changes + [Changed(rows[-1][0], name, None, None, None, None) for (name,) in gone]
 
     def shelves(self) -> list[tuple[str, str | None]]:
         """Each partition that holds anything, once for each shelf in it."""
@@ -227,12 +227,19 @@ class Replica:
             yield from map(self._resource, self._query(sql, page))
 
     def progress(self) -> Progress:
-        return Progress(*self._query("SELECT * FROM progress")[0])
+        at = Progress._make((*self._query("SELECT * FROM progress")[0], None))
+        return at._replace(entry=self.notes.feed_entry(at.position))
 
     def set_progress(self, progress: Progress) -> None:
         """Unless the mirror was wiped since `progress` was read."""
         sql = "UPDATE progress SET position = ?2, listed = ?3, compared = ?4, checked = ?5"
-        self._query(sql + " WHERE wipes = ?1", progress)
+        with self.transaction():
+            self._query(sql + " WHERE wipes = ?1", progress[:5])
+            self.notes.set_feed_entry(progress.position, progress.entry)
+
+    def compare_again(self) -> None:
+        """Make the mirror's next user compare it with the pod."""
+        self._query("UPDATE progress SET compared = 0")
 
     def wipe(self) -> None:
         """Remove everything, so that other processes learn of it and no byte remains."""
@@ -245,17 +252,25 @@ class Replica:
                     "UPDATE progress SET wipes = wipes + 1, listed = 0, compared = 0, checked = 0"
                 )
         if names:
-            self._scrub()
+            self._scrub(BUSY_SECONDS)
 
     def needs_scrub(self) -> int | None:
         """The change that last erased something, here or in a process that died."""
         [(erased,)] = self._query("SELECT max(seq) FROM unscrubbed")
         return None if erased is None else int(erased)
 
-    def scrub(self) -> None:
+    def unscrubbed(self) -> list[str]:
+        """Return the names of the removed memories whose bytes may still be in the file."""
+        sql = "SELECT name FROM unscrubbed CROSS JOIN resources USING (seq) WHERE etag IS NULL"
+        return [name for (name,) in self._query(sql)]
+
+    def scrub(self, patience: float = BUSY_SECONDS) -> None:
+        """Leave no byte of what was erased. Wait up to `patience` seconds for other processes."""
         if (erased := self.needs_scrub()) is not None:
-            self._scrub()
-            self._query("DELETE FROM unscrubbed WHERE seq <= ?", (erased,))
+            self._scrub(patience)
+            with self.transaction():
+                self._query("DELETE FROM unscrubbed WHERE seq <= ?", (erased,))
+                self._prune(erased - _CHANGES_KEPT)
 
     def close(self) -> None:
         if self._database.closed:
@@ -272,12 +287,21 @@ class Replica:
             "GROUP BY partition_key, shelf_key) CROSS JOIN documents USING (seq)"
         )
 
-    def _scrub(self) -> None:
+    def _scrub(self, patience: float) -> None:
         try:
-            self.caches.drop_outdated()
-            self._contents.scrub()
+            self.before_scrub()
+            self.caches.drop_outdated(patience)
+            self._contents.scrub(patience)
         except StorageError as error:
-            raise type(error)(f"erased text may remain until the next close: {error}") from error
+            raise type(error)(f"erased text may remain on the disk for now: {error}") from error
+
+    def _prune(self, until: int) -> None:
+        """Delete the rows of memories that went long ago and left no marker, as expired ones do."""
+        span = max(self._pruned_at, self.notes.pruned_until()), until
+        if self._query(f"SELECT 1 {_PRUNABLE} LIMIT 1", span):
+            self._query(f"DELETE {_PRUNABLE}", span)
+            self.notes.set_pruned_until(until)
+        self._pruned_at = until
 
     def _resource(self, row: tuple[Any, ...]) -> Resource:
         if not isinstance(row[1], bytes):

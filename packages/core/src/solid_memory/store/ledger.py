@@ -1,6 +1,5 @@
 """The one path by which the store and its views read and write memories."""
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -15,11 +14,14 @@ from solid_memory.search.column import Matrix
 from solid_memory.search.index import Index, cache_kind
 from solid_memory.store.admission import Admission
 from solid_memory.store.backlog import Backlog
+from solid_memory.store.closing import Closer
 from solid_memory.store.derived import follow
 from solid_memory.store.edits import Edit, Stored, change_for, check_etag, not_found
 from solid_memory.store.embedding import Default, Embed, Models, chosen_embedder, passages_of
+from solid_memory.store.lifetimes import note_extended
 from solid_memory.store.problems import TROUBLED, Problems
 from solid_memory.store.retry import until_done
+from solid_memory.store.scrubbing import Scrubber
 from solid_memory.store.settings import OWNERS, read_owners
 
 # A longer text's vectors could outgrow a sidecar, and are left to its readers.
@@ -46,6 +48,8 @@ class Ledger:
         self.admission = admission
         self.problems = Problems(backend)
         self._unreported = True
+        self._scrubber = Scrubber(backend, self.index)
+        self._scrubber.finish_earlier_erasures()
 
     @contextmanager
     def searching(self, *, refresh: bool = True) -> Iterator[Index]:
@@ -91,6 +95,7 @@ class Ledger:
         for memory in filter(None, saved):
             self.index.remember(memory)
         if any(edit.previous for edit in edits):
+            note_extended(self.backend.replica, edits, saved)
             self._follow(edits, saved, refreshed)
         return saved
 
@@ -128,15 +133,15 @@ class Ledger:
 
     def scrub(self) -> None:
         """Remove every byte of what has been erased from this machine's files, before returning."""
-        self.index.save()
-        self.backend.replica.scrub()
+        self._scrubber.scrub_now()
 
     def close_with(self, owner: object) -> Callable[[], None]:
-        """Arrange to close when `owner` is collected, and return a function that closes now."""
-        return weakref.finalize(owner, self.close)
+        """Close when `owner` is collected or Python exits. Return a function that closes now."""
+        return Closer(owner, self.close)
 
     def close(self) -> None:
         try:
+            self._scrubber.close()
             if self.backlog:
                 self.backlog.close()
             self.index.save()

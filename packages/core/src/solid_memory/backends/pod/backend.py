@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from solid_memory.backends.layout import ERASED, is_file_history, is_member
-from solid_memory.backends.pod.cache import erase_from_mirrors, open_mirror
+from solid_memory.backends.database import BUSY_SECONDS
+from solid_memory.backends.layout import ERASED, is_file_history
+from solid_memory.backends.pod.cache import OtherMirrors, open_mirror
 from solid_memory.backends.pod.documents import Documents
+from solid_memory.backends.pod.erasures import Erasures
 from solid_memory.backends.pod.feed import Feed
 from solid_memory.backends.pod.follower import Follower, age
 from solid_memory.backends.pod.looks import LOOKED
 from solid_memory.backends.pod.mirror import Mirror
-from solid_memory.backends.pod.parallel import in_parallel
+from solid_memory.backends.pod.parallel import in_parallel, together
 from solid_memory.backends.pod.privacy import is_public, make_container, public_error
 from solid_memory.backends.pod.version import Version
 from solid_memory.backends.protocol import ABSENT, BackendOptions, Change
@@ -49,15 +51,16 @@ class PodBackend:
         self.container = Container(self.base, auth, options.client)
         # A mirror belongs to one identity, so it stays in memory unless we know whose it is.
         identity = getattr(auth, "identity", None) or getattr(auth, "webid", None)
-        known = identity or self.container.is_anonymous
-        self.replica = open_mirror(self.base, str(identity or "")) if known else Replica(None)
+        whose = str(identity or "") if identity or self.container.is_anonymous else None
+        self.replica = Replica(None) if whose is None else open_mirror(self.base, whose)
         self.documents = Documents(self.container)
         self.as_of: datetime | None = None
-        self._erased: set[str] = set()
-        self._mirror = Mirror(self.container, self.documents, self.replica)
+        self._erasures = Erasures(self.replica, OtherMirrors(self.base, whose))
+        self._mirror = Mirror(self.container, self.documents, self.replica, self._erasures.add)
         feed = Feed(self.container, self.documents)
         self.version = Version(self.base, self.documents)
         self._follower = Follower(feed, self._mirror, self.replica, self.version, options.max_age)
+        self._is_closed = False
         self._private_at = 0.0
         self._unreachable_at = 0.0
 
@@ -71,6 +74,7 @@ class PodBackend:
                     self._follower.join()
                     self.replica.wipe()
                     raise
+            self._erasures.scrub_news()
             if looked is not None:
                 looked.add(self)
 
@@ -83,7 +87,9 @@ class PodBackend:
                 try:
                     self.version.check()
                     self._follower.flush()
-                    return self._read(name)
+                    resource = self._read(name)
+                    self._erasures.scrub_news()
+                    return resource
                 except (DeniedError, EndedError):
                     if self.replica.progress().checked:
                         self.refresh()  # If all access has been withdrawn, this wipes the mirror.
@@ -117,15 +123,21 @@ class PodBackend:
             for made in self._commit(changes[start : start + _BATCH])
         ]
 
+    def scrub(self, patience: float) -> None:
+        self._erasures.scrub(patience)
+
     def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         with suppress(SolidMemoryError):
             self._follower.flush()
         self.container.close()
         self._follower.join()
         try:
-            self.replica.close()
+            self.scrub(BUSY_SECONDS)
         finally:
-            erase_from_mirrors(self.base, self._erased)
+            self.replica.close()
 
     def _is_offline(self) -> bool:
         return self.as_of is not None and age(self._unreachable_at) < _OFFLINE_SECONDS
@@ -183,12 +195,15 @@ class PodBackend:
             }
         )
         try:
-            made = in_parallel(lambda change: self._make(change, written), changes)
+            made, is_confirmed = together(
+                lambda: in_parallel(lambda change: self._make(change, written), changes),
+                self._follower.confirm_position,
+            )
         except BaseException:
             # Any of them may be on the pod. If that can't be announced now, it is next time.
             self._follower.lose_track(name for change in changes for name in change.names())
             raise
-        self._publish(written, since)
+        self._publish(written, since, is_confirmed)
         with suppress(DeniedError):
             for change, done in zip(changes, made, strict=True):
                 if not done:
@@ -231,17 +246,16 @@ class PodBackend:
         return True
 
     def _exists(self, name: str) -> bool:
-        """Asks the pod, as a write-only agent's erasure is in no feed."""
+        """Ask the pod, as neither a write-only agent's erasure nor a restore is in the feed."""
         try:
-            return self.replica.has(name) or self._read(name) is not None
+            return self._read(name) is not None
         except DeniedError:
-            return False
+            return self.replica.has(name)
 
-    def _publish(self, written: dict[str, Resource | None], since: int) -> None:
-        self._erased.update([name for name, new in written.items() if not new and is_member(name)])
+    def _publish(self, written: dict[str, Resource | None], since: int, is_confirmed: bool) -> None:
         try:
-            self._mirror.learn(written, since)
-            self._follower.announce(written)
+            self._mirror.learn(written, since, are_ours=True)
+            self._follower.announce(written, is_confirmed=is_confirmed)
         except (AccessError, StorageError) as error:
             self._follower.lose_track(written)
             raise IndeterminateError(

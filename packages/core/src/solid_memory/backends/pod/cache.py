@@ -8,10 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
-from solid_memory.backends.database import DamagedError
+from solid_memory.backends.database import BUSY_SECONDS, DamagedError
 from solid_memory.backends.pod.mirror import drop_memory
-from solid_memory.backends.replica import FORMAT_VERSION, Replica
+from solid_memory.backends.replica import Replica
 from solid_memory.backends.resource import Resource, content_hash
+from solid_memory.backends.schema import FORMAT_VERSION
 from solid_memory.errors import InvalidInputError, StorageError
 
 _ENDING = f"-{FORMAT_VERSION}.sqlite"
@@ -27,8 +28,8 @@ def _root() -> Path:
     return platformdirs.user_cache_path("solid-memory")
 
 
-def _folder(base: str) -> Path:
-    return _root() / _hashed(base)
+def mirror_path(base: str, identity: str) -> Path:
+    return _root() / _hashed(base) / f"{_hashed(identity)}{_ENDING}"
 
 
 class _Disposable(Replica):
@@ -59,6 +60,13 @@ class _Disposable(Replica):
             raise self._database.damaged()
         return resource
 
+    def scrub(self, patience: float = BUSY_SECONDS) -> None:
+        try:
+            super().scrub(patience)
+        except DamagedError:
+            if self._is_stuck:
+                raise
+
     def close(self) -> None:
         with suppress(DamagedError):
             super().close()
@@ -73,7 +81,7 @@ class _Disposable(Replica):
 
 
 def open_mirror(base: str, identity: str) -> Replica:
-    path = _folder(base) / f"{_hashed(identity)}{_ENDING}"
+    path = mirror_path(base, identity)
     replica = _Disposable(path)
     with suppress(OSError):
         os.utime(path)
@@ -81,17 +89,29 @@ def open_mirror(base: str, identity: str) -> Replica:
     return replica
 
 
-def erase_from_mirrors(base: str, names: Collection[str]) -> None:
-    """The other identities' mirrors may not be opened again for a long time."""
+class OtherMirrors:
+    """The other identities' mirrors of a pod, which may not be opened again for a long time."""
 
-    def erase(replica: Replica) -> None:
-        with replica.transaction():
-            for name in names:
-                drop_memory(replica, name)
+    def __init__(self, base: str, identity: str | None) -> None:
+        """`identity` is ours, or None if our mirror is in memory."""
+        path = mirror_path(base, identity or "")
+        self._folder, self._ours = path.parent, None if identity is None else path
 
-    paths = _folder(base).glob("*.sqlite") if names else ()
-    if left := [path for path in paths if not _cleared(path, erase)]:
-        raise _still_there(left)
+    def erase(
+        self, names: Collection[str], *, are_final: bool = True, patience: float = BUSY_SECONDS
+    ) -> None:
+        """Remove memories from them. Unless `are_final`, the names may be in use again."""
+
+        def erase(replica: Replica) -> None:
+            with replica.transaction():
+                dropped = [name for name in names if drop_memory(replica, name)]
+                if dropped and not are_final:
+                    replica.compare_again()
+            replica.scrub(patience)
+
+        paths = self._folder.glob("*.sqlite") if names else ()
+        if left := [path for path in paths if path != self._ours and not _cleared(path, erase)]:
+            raise _still_there(left)
 
 
 def wipe_mirrors(identity: str) -> None:

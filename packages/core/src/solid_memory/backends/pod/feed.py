@@ -1,9 +1,12 @@
 """The change feed: numbered, create-only entries that name what changed and hold no content.
 
 A container's ETag does not change when a member is edited, and listing it is slow. With the feed,
-a 404 for the next number proves in one request that this library has written nothing new.
+a 404 for the next number proves that this library has written nothing new, as long as the last
+entry that was read is still there. Restoring a backup takes entries away, and their numbers are
+then used again.
 """
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,7 +16,7 @@ from solid_memory.backends.layout import FEED, MIRRORED
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.parallel import in_parallel
 from solid_memory.backends.protocol import ABSENT
-from solid_memory.backends.resource import Resource
+from solid_memory.backends.resource import Resource, content_hash
 from solid_memory.errors import AccessError, InvalidInputError, ScopeError
 from solid_memory.model.jsontext import from_json, to_json
 from solid_memory.solid.http import Container
@@ -28,6 +31,8 @@ _NUMBER = re.compile("[1-9][0-9]{0,14}")
 
 class Listing(NamedTuple):
     end: int
+    entry: str | None
+    """The hash of the entry at the end."""
     old: list[str]
     """The entries that can go."""
 
@@ -45,30 +50,37 @@ class Feed:
         }
         end = max(ages, default=0)
         old = sorted(n for n, age in ages.items() if age > _ENTRY_SECONDS and n < end)
-        return Listing(end, [f"{FEED}{n}" for n in old])
+        return Listing(end, self.entry(end), [f"{FEED}{n}" for n in old])
+
+    def entry(self, position: int) -> str | None:
+        """Return the hash of the entry at a position, or None if there is none."""
+        found = self._documents.get(f"{FEED}{position}") if position else None
+        return found.etag if found else None
 
     def trim(self, names: Sequence[str]) -> None:
         with suppress(AccessError):
             in_parallel(self._documents.delete, names)
 
-    def unread(self, position: int) -> tuple[set[str], int]:
-        """The names in the entries past a position, and the position after those."""
+    def unread(self, position: int) -> tuple[set[str], int, str | None]:
+        """Return the names in the entries past a position, and the last one's number and hash."""
         names: set[str] = set()
-        start = position
+        start, last = position, None
         while True:
             # One request shows that nothing is new. Once much is, ask for several at a time.
             ahead = range(position + 1, position + (2 if position - start < 4 else 9))
             for entry in in_parallel(self._documents.get, [f"{FEED}{n}" for n in ahead]):
                 if entry is None:
-                    return names, position
+                    return names, position, last
                 names.update(self._names_in(entry))
-                position += 1
+                position, last = position + 1, entry.etag
 
-    def append(self, position: int, names: Iterable[str]) -> bool:
-        """False if the next number is taken, which means that there are unread entries."""
-        body = to_json(sorted(names)).encode()
-        entry = Resource(f"{FEED}{position + 1}", body, "application/json", "")
-        return self._documents.put(entry, ABSENT, once=True)
+    def append(self, position: int, names: Iterable[str]) -> str | None:
+        """Return the new entry's hash, or None if its number is taken by an unread entry."""
+        # Random white space tells it from another entry with the same number and names.
+        padding = bytes(b" \t"[byte & 1] for byte in os.urandom(48))
+        body = to_json(sorted(names)).encode() + padding
+        entry = Resource(f"{FEED}{position + 1}", body, "application/json", content_hash(body))
+        return entry.etag if self._documents.put(entry, ABSENT, once=True) else None
 
     def _names_in(self, entry: Resource) -> Iterable[str]:
         try:

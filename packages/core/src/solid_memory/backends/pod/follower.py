@@ -8,6 +8,7 @@ from contextlib import suppress
 from solid_memory.backends.layout import FORMAT
 from solid_memory.backends.pod.feed import POSITION_SECONDS, Feed, Listing
 from solid_memory.backends.pod.mirror import Mirror
+from solid_memory.backends.pod.parallel import together
 from solid_memory.backends.pod.version import Version
 from solid_memory.backends.replica import Progress, Replica
 from solid_memory.errors import DeniedError, SolidMemoryError, StorageError
@@ -45,18 +46,28 @@ class Follower:
         with self._lock:
             self._announce()
             at = self._replica.progress()
-            if full or age(at.listed) >= POSITION_SECONDS:
+            if full or age(at.listed) >= POSITION_SECONDS or not (now := self._follow(at)):
                 self._compare(self._skip_to_end(at, trim_all=full), thorough=True)
             elif age(at.compared) - age(asked) >= self._max_age:
-                self._compare(self._follow(at), thorough=False)
+                self._compare(now, thorough=False)
             else:
-                self._work_ahead(self._follow(at))
+                self._work_ahead(now)
 
-    def announce(self, names: Iterable[str]) -> None:
-        """If that fails, they are announced at the next chance."""
+    def confirm_position(self) -> bool:
+        """Return whether the feed still has the entry that was read last. False if in doubt."""
+        with suppress(SolidMemoryError):
+            at = self._replica.progress()
+            return age(at.listed) < POSITION_SECONDS and self._is_intact(at)
+        return False
+
+    def announce(self, names: Iterable[str], *, is_confirmed: bool = False) -> None:
+        """If that fails, they are announced at the next chance.
+
+        `is_confirmed` is what `confirm_position` has just returned, and saves a request.
+        """
         with self._lock:
             self._unannounced.update(names)
-            self._announce()
+            self._announce(is_confirmed)
 
     def flush(self) -> None:
         """A repeated write may find nothing left to do but this."""
@@ -86,7 +97,10 @@ class Follower:
     def _list_feed(self) -> Listing:
         # One of the entries that are about to be skipped may tell of a new format.
         self._version.ask()
-        return self._feed.list()
+        listing = self._feed.list()
+        if not listing.end and self._replica.progress().position:
+            self._mirror.check_is_a_pod()
+        return listing
 
     def _skip_to_end(self, at: Progress, *, trim_all: bool = False) -> Progress:
         began, listing = time.time(), self._list_feed()
@@ -94,7 +108,8 @@ class Follower:
         self._feed.trim(now)
         if rest := listing.old[len(now) :]:
             self._in_background(lambda: self._feed.trim(rest))
-        return self._save(at._replace(position=listing.end, listed=began, compared=0))
+        at = at._replace(position=listing.end, entry=listing.entry)
+        return self._save(at._replace(listed=began, compared=0))
 
     def _compare(self, at: Progress, *, thorough: bool) -> Progress:
         began = time.time()
@@ -103,26 +118,39 @@ class Follower:
             self._comparison_seconds = time.time() - began
         return self._save(at._replace(compared=began, checked=began))
 
-    def _follow(self, at: Progress) -> Progress:
-        names, position = self._feed.unread(at.position)
+    def _is_intact(self, at: Progress) -> bool:
+        if not at.position:
+            return True
+        entry = self._feed.entry(at.position)
+        return entry is not None and at.entry in (entry, None)
+
+    def _follow(self, at: Progress) -> Progress | None:
+        """Read the new entries. Return None if the feed is no longer the one that was followed."""
+        unread, is_intact = together(
+            lambda: self._feed.unread(at.position), lambda: self._is_intact(at)
+        )
+        if not is_intact:
+            return None
+        names, position, entry = unread
         if FORMAT in names:
             self._version.ask()
         self._mirror.fetch(names - {FORMAT})
-        return at if position == at.position else self._save(at._replace(position=position))
+        return self._save(at._replace(position=position, entry=entry)) if entry else at
 
-    def _announce(self) -> None:
+    def _announce(self, is_confirmed: bool = False) -> None:
         if not self._unannounced:
             return
         # A write-only agent can't read the feed. Listings find its writes.
         with suppress(DeniedError):
             at = self._replica.progress()
-            if age(at.listed) >= POSITION_SECONDS:
+            # An entry that is written past a gap would never be read.
+            if age(at.listed) >= POSITION_SECONDS or not (is_confirmed or self._is_intact(at)):
                 at = self._skip_to_end(at)
-            while not self._feed.append(at.position, self._unannounced):
-                before, at = at, self._follow(at)
-                if at.position == before.position:
+            while not (entry := self._feed.append(at.position, self._unannounced)):
+                before, at = at, self._follow(at) or self._skip_to_end(at)
+                if at.position == before.position and at.entry == before.entry:
                     raise StorageError("the change feed is not readable")
-            self._save(at._replace(position=at.position + 1))
+            self._save(at._replace(position=at.position + 1, entry=entry))
         self._unannounced.clear()
 
     def _work_ahead(self, at: Progress) -> None:
@@ -142,11 +170,10 @@ class Follower:
             if now.wipes == at.wipes and now.compared:
                 now = now._replace(compared=began, checked=began)
                 if listing is not None:
+                    now = now._replace(listed=began)
                     # A feed that has become shorter belongs to a store that was made anew.
-                    position = (
-                        listing.end if listing.end < at.position else max(listing.end, now.position)
-                    )
-                    now = now._replace(listed=began, position=position)
+                    if not at.position <= listing.end < now.position:
+                        now = now._replace(position=listing.end, entry=listing.entry)
                 self._save(now)
         self._feed.trim(listing.old if listing else ())
 

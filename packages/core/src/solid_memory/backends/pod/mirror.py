@@ -1,6 +1,6 @@
 """Copying what a pod holds into the replica, which several threads and processes may share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from solid_memory.backends.layout import (
@@ -38,7 +38,15 @@ def drop_memory(replica: Replica, name: str) -> list[str]:
 
 
 class Mirror:
-    def __init__(self, container: Container, documents: Documents, replica: Replica) -> None:
+    def __init__(
+        self,
+        container: Container,
+        documents: Documents,
+        replica: Replica,
+        on_erased: Callable[[Collection[str], bool], None],
+    ) -> None:
+        """`on_erased` is told of the memories that are gone, and whether we removed them."""
+        self._on_erased = on_erased
         self._container = container
         self._documents = documents
         self._replica = replica
@@ -59,7 +67,7 @@ class Mirror:
             if name != FORMAT
         }
         if not members and any(map(is_member, known)):
-            self._check_is_a_pod()
+            self.check_is_a_pod()
         orphans = {
             name for name in members if name.startswith(ATTACHED) and memory_of(name) not in members
         }
@@ -97,10 +105,12 @@ class Mirror:
         found: Mapping[str, Resource | None],
         since: int,
         stamps: Mapping[str, str | None] | None = None,
+        *,
+        are_ours: bool = False,
     ) -> None:
         """Store what the pod held at some moment after the change counter stood at `since`."""
-        found = self._with_sidecars(self._restored(found))
-        overtaken, leftovers = [], []
+        found = self._with_markers(self._with_sidecars(self._restored(found)))
+        overtaken, leftovers, erased = [], [], []
         with self._replica.transaction():
             for name, resource in found.items():
                 seq, etag = self._replica.version(name)
@@ -114,13 +124,20 @@ class Mirror:
                 elif seq > since:
                     overtaken.append(name)
                 elif resource is None:
-                    drop_memory(self._replica, name)
+                    erased += drop_memory(self._replica, name)
                 else:
                     # Anything will do as the stamp of a resource that is never written again.
                     settled = name.startswith(WRITE_ONCE) and resource.fault is None
                     self._replica.put(resource, "once" if settled else stamp)
                     if name.startswith(ERASED):
                         leftovers += self._honour(name.removeprefix(ERASED), found)
+                        # Another identity's mirror may hold a memory that ours never did.
+                        if etag is None and is_uuid(memory_id := name.removeprefix(ERASED)):
+                            erased.append(memory_id)
+        if are_ours:
+            erased += [name for name, resource in found.items() if resource is None]
+        if erased := list(filter(is_member, erased)):
+            self._on_erased(erased, are_ours)
         # Another thread or process stored a version meanwhile, and only the pod knows the newer.
         self.fetch(overtaken)
         # What an interrupted erasure, or a late write, left on the pod.
@@ -145,7 +162,7 @@ class Mirror:
                 found[name] = ours if self._documents.put(ours, EMPTY) else self._get_or_fault(name)
         return found
 
-    def _check_is_a_pod(self) -> None:
+    def check_is_a_pod(self) -> None:
         """A proxy whose pod is down may answer 404, which must not pass for an emptied store."""
         reply = self._container.request("HEAD", "")
         if reply.missing and not {"link", "wac-allow", "accept-put"} & reply.headers.keys():
@@ -165,6 +182,17 @@ class Mirror:
                     if found[name] == resource:
                         break
         return found
+
+    def _with_markers(self, given: dict[str, Resource | None]) -> dict[str, Resource | None]:
+        """Ask the pod again for each marker that would make us delete something there.
+
+        Restoring a backup removes the later markers, and brings their memories back.
+        """
+        erased = {memory_of(name) for name, held in given.items() if held and self._is_erased(name)}
+        names = sorted({f"{ERASED}{memory_id}" for memory_id in erased} - given.keys())
+        with suppress(DeniedError):
+            return dict(zip(names, in_parallel(self._documents.get, names), strict=True)) | given
+        return given
 
     def _sidecar_of(self, resource: Resource) -> str | None:
         memory = None if resource.fault else decode(self._container.url, resource)

@@ -1,7 +1,8 @@
 """Several requests in flight at once."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,3 +16,26 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [function(item) for item in items]
     with ThreadPoolExecutor(_IN_FLIGHT) as pool:
         return list(pool.map(function, items))
+
+
+def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """Call `first` on this thread and `second` on another, and return both results."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(second())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, name="solid-memory-request", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:  # No thread can start while Python exits.
+        return first(), second()
+    try:
+        result = first()
+    except Exception:
+        thread.join()
+        raise
+    return result, future.result()

@@ -20,6 +20,8 @@ class Rules:
     def __init__(self, exclude: Sequence[str]) -> None:
         patterns = (translate(pattern.strip("/")) for pattern in (*_LEFT_OUT, *exclude))
         self._matches = re.compile("|".join(patterns)).match
+        self.key = sha256(repr([*exclude]))[:8]
+        """The same for the same rules."""
 
     def leave_out(self, path: str) -> bool:
         """Whether a pattern matches the path or one of its folders, by name or as a whole."""

@@ -122,6 +122,31 @@ class State:
             self._query("DELETE FROM bases WHERE source = ?", (source,))
             self._query("DELETE FROM sources WHERE source = ?", (source,))
 
+    def fingerprints(self) -> dict[str, str]:
+        """Return those of the old generations that had no edit when they were last read."""
+        return self._get("fingerprints", dict[str, str]) or {}
+
+    def set_fingerprints(self, fingerprints: dict[str, str]) -> None:
+        if fingerprints != self.fingerprints():
+            self._set("fingerprints", fingerprints)
+
+    def emptying(self) -> str | None:
+        """Return the generation whose missing files were removed by us, and not by an edit."""
+        return self._get("emptying", str)
+
+    def begin_emptying(self, source: str) -> None:
+        self._set("emptying", source)
+
+    def end_emptying(self, source: str, removed: Sequence[str]) -> None:
+        with self._database.transaction():
+            for path in removed:
+                self._set_base(source, path, None)
+            self._set("emptying", None)
+
+    def filled(self) -> set[str]:
+        """Return the sources that have any base."""
+        return {source for (source,) in self._query("SELECT DISTINCT source FROM bases")}
+
     def tidy(self, *, scrub: bool = False) -> None:
         self._query("DELETE FROM texts WHERE hash NOT IN (SELECT hash FROM bases)")
         if scrub:

@@ -1,0 +1,77 @@
+"""Making old generations cheap: telling that one is unchanged, and emptying one safely."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from solid_memory.files.projects import CONFLICT
+from solid_memory.files.wire import sha256
+
+# Some file systems keep times in steps of two seconds, and a second edit in one step is not seen.
+_SETTLE_NANOSECONDS = 2_500_000_000
+_ASIDE = ".retiring"
+
+
+def fingerprint(root: Path) -> str | None:
+    """Return a value that any edit in a folder changes, or None if it was edited too recently."""
+    found, folders, settled = [], [str(root)], time.time_ns() - _SETTLE_NANOSECONDS
+    try:
+        while folders:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                        found.append(repr(entry.path))
+                        continue
+                    stat = entry.stat(follow_symlinks=False)
+                    times = stat.st_mtime_ns, stat.st_ctime_ns
+                    if max(times) > settled:
+                        return None
+                    found.append(repr((entry.path, stat.st_ino, stat.st_size, times)))
+    except OSError:
+        return None
+    return sha256("".join(sorted(found)))
+
+
+def is_open(path: Path) -> bool | None:
+    """Return whether any program has a file open for writing, or None if the system won't say."""
+    if sys.platform != "linux":
+        return None
+    import fcntl
+
+    try:
+        with open(path, "rb", opener=lambda name, _: os.open(name, os.O_NONBLOCK)) as file:
+            # Whoever opens a leased file signals us. The default signal would end this process.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return None
+    return False
+
+
+def remove_unedited(root: Path, texts: Mapping[str, str]) -> None:
+    """Remove the files that still have these texts. The folders stay, as a shell may be in one."""
+    for path, text in texts.items():
+        file = root / path
+        # Once it has another name no editor can open it, so what is checked is what is removed.
+        with suppress(FileNotFoundError):
+            aside = file.rename(file.with_name(_ASIDE))
+            if is_open(aside) is not False or aside.read_bytes() != text.encode():
+                _put_back(aside, file)
+            aside.unlink()
+
+
+def _put_back(aside: Path, file: Path) -> None:
+    try:
+        os.link(aside, file)
+    except FileExistsError:
+        name = f"{file.stem[:50]}{CONFLICT}{os.urandom(4).hex()}{file.suffix[:8]}"
+        os.link(aside, file.with_name(name))
