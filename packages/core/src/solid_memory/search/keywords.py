@@ -1,11 +1,11 @@
 """BM25 over the postings of several partitions."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solid_memory.search.column import Mask, Positions, Scores, joined
 from solid_memory.search.postings import Postings
@@ -23,22 +23,40 @@ class Term(NamedTuple):
 
 
 class Matches(NamedTuple):
+    """The postings of all terms are end to end, so that a long query needs no loop over them."""
+
     bm25: Scores
-    terms: list[Term]
+    weights: Scores
+    """Of each term."""
+    sizes: Positions
+    """How many passages hold each term."""
+    positions: Positions
+    strengths: Scores
     is_one_row_each: bool
 
     def share(self) -> Scores:
         """How much of the query each text holds, from 0 to 1, with rare terms counting more."""
-        held, total = np.zeros(len(self.bm25), np.float32), sum(t.weight for t in self.terms) or 1
-        for term in self.terms:
-            if self.is_one_row_each:
-                np.add.at(held, term.positions, np.float32(term.weight / total))
-            else:
-                held[term.positions] += term.weight / total
+        held, positions = np.zeros(len(self.bm25), np.float32), self.positions
+        shares = (self.weights / (self.weights.sum() or 1)).astype(np.float32).repeat(self.sizes)
+        if not self.is_one_row_each:
+            # A term counts once for a memory, however many of its passages hold it.
+            terms = np.arange(len(self.sizes)).repeat(self.sizes)
+            shares[1:][(positions[1:] == positions[:-1]) & (terms[1:] == terms[:-1])] = 0
+        np.add.at(held, positions, shares)
         return held
 
+    def rare_terms(self, largest: float, most: int) -> Iterator[Term]:
+        """Yield the terms that from 1 to `largest` passages hold, or the `most` rarest of those."""
+        chosen = np.flatnonzero((self.sizes > 0) & (self.sizes <= largest))
+        if len(chosen) > most:
+            chosen = chosen[self.sizes[chosen].argsort(kind="stable")[:most]]
+        ends = self.sizes.cumsum()
+        for at in chosen.tolist():
+            span = slice(ends[at] - self.sizes[at], ends[at])
+            yield Term(float(self.weights[at]), self.positions[span], self.strengths[span])
 
-def saturated(strengths: Scores, weight: float = 1) -> Scores:
+
+def saturated(strengths: Scores, weight: Scores | float = 1) -> Scores:
     return weight * (_K1 + 1) * strengths / (strengths + _K1)
 
 
@@ -47,6 +65,8 @@ class Corpus:
 
     def __init__(self, parts: Sequence[tuple[Postings, Mask]]) -> None:
         self._parts = [postings for postings, _ in parts]
+        first_rows = accumulate((len(each.lengths) for each in self._parts), initial=0)
+        self._starts = list(zip(self._parts, first_rows, strict=False))
         self._size = sum(len(mask) for _, mask in parts)
         self.lengths = joined([each.lengths.values for each in self._parts], np.float32)
         self.traits = joined([each.traits.values for each in self._parts], np.uint8)
@@ -61,40 +81,49 @@ class Corpus:
         self._count = int(np.count_nonzero(self._allowed))
 
     def holding(self, terms: Iterable[str]) -> Positions:
-        known = (term for term in terms if any(term in each for each in self._parts))
-        rows = joined([self._rows(term)[0] for term in known], np.intp)
+        numbers = dict.fromkeys(terms, 0)
+        found = [
+            rows + start
+            for postings, start in self._starts
+            for _, rows, _ in postings.runs(numbers)
+        ]
+        rows = joined(found, np.intp)
+        if len(rows) and self._count < len(self.lengths):
+            rows = rows[self._allowed[rows]]
         return rows if self.owners is None else self.owners[rows]
 
-    def match(self, query_terms: Iterable[str]) -> Matches:
-        """A memory's score is that of its best passage."""
-        scores, found = np.zeros(len(self.lengths), np.float32), []
+    def match(self, query_terms: Sequence[str]) -> Matches:
+        """Score some distinct terms. A memory's score is that of its best passage."""
+        rows, counts, sizes = self._postings(query_terms)
         every = self._count == len(self.lengths)
         total = float(self.lengths.sum() if every else self.lengths.sum(where=self._allowed)) or 1
         shortness = 1 / (1 - _B + self.lengths * np.float32(_B * self._count / total))
-        for term in query_terms:
-            rows, counts = self._rows(term)
-            holding = max(1, len(rows))
-            weight = math.log(1 + max(self._count - holding + 0.5, 0) / (holding + 0.5))
-            strengths = counts.astype(np.float32) * shortness.take(rows)
-            np.add.at(scores, rows, saturated(strengths, weight))
-            found.append(
-                Term(weight, rows if self.owners is None else self.owners[rows], strengths)
-            )
+        holding = np.maximum(sizes, 1)
+        weights = np.log1p(np.maximum(self._count + 0.5 - holding, 0) / (holding + 0.5))
+        strengths = counts * shortness.take(rows)
+        scores = np.zeros(len(self.lengths), np.float32)
+        np.add.at(scores, rows, saturated(strengths, weights.astype(np.float32).repeat(sizes)))
         if self.owners is None:
-            return Matches(scores, found, True)
-        best, rows = np.zeros(self._size, np.float32), np.flatnonzero(scores)
-        np.maximum.at(best, self.owners[rows], scores[rows])
-        return Matches(best, found, False)
+            return Matches(scores, weights, sizes, rows, strengths, True)
+        best, scored = np.zeros(self._size, np.float32), np.flatnonzero(scores)
+        np.maximum.at(best, self.owners[scored], scores[scored])
+        return Matches(best, weights, sizes, self.owners[rows], strengths, False)
 
-    def _rows(self, term: str) -> tuple[Positions, NDArray[np.int32]]:
-        rows, counts, start = [], [], 0
-        for postings in self._parts:
-            for its_rows, its_counts in postings.of(term):
-                rows.append(np.add(its_rows, start, dtype=np.intp))
-                counts.append(its_counts)
-            start += len(postings.lengths)
-        all_rows, all_counts = joined(rows, np.intp), joined(counts, np.int32)
-        if self._count == len(self.lengths):
-            return all_rows, all_counts
-        allowed = self._allowed[all_rows]
-        return all_rows[allowed], all_counts[allowed]
+    def _postings(self, terms: Sequence[str]) -> tuple[Positions, Scores, Positions]:
+        """Return the allowed rows and counts of one term after another, and how many each has."""
+        numbers = dict(zip(terms, range(len(terms)), strict=True))
+        runs = [(*run, start) for postings, start in self._starts for run in postings.runs(numbers)]
+        if not runs:
+            return np.empty(0, np.intp), np.empty(0, np.float32), np.zeros(len(terms), np.intp)
+        runs.sort(key=itemgetter(0))
+        of_terms, its_rows, its_counts, starts = zip(*runs, strict=True)
+        rows = np.concatenate(its_rows, dtype=np.intp)
+        counts = np.concatenate(its_counts, dtype=np.float32)
+        sizes = np.array([*map(len, its_rows)])
+        if len(self._parts) > 1:
+            rows += np.repeat(starts, sizes)
+        if self._count < len(self.lengths):
+            allowed = self._allowed[rows]
+            sizes = np.add.reduceat(allowed, sizes.cumsum() - sizes, dtype=np.intp)
+            rows, counts = rows[allowed], counts[allowed]
+        return rows, counts, np.bincount(of_terms, sizes, len(terms)).astype(np.intp)

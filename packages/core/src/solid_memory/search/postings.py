@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import compress
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from solid_memory.search.traits import describe
 from solid_memory.search.words import terms
 
 Integers = NDArray[np.int32]
+Run = tuple[int, Integers, Integers]
+"""The number of a query's term, some rows that hold it, and how often each does."""
 _PASSAGE_BYTES = 800
 _NONE: Integers = np.empty(0, np.int32)
 
@@ -44,17 +46,17 @@ class Postings:
     def __len__(self) -> int:
         return len(self.traits)
 
-    def __contains__(self, term: str) -> bool:
-        return term in self._later or term in self.packed.terms
-
-    def of(self, term: str) -> Iterator[tuple[Integers, Integers]]:
-        """Its rows and counts, in up to two parts."""
-        if (number := self.packed.terms.get(term)) is not None:
-            start, end = self.packed.starts[number : number + 2]
-            yield self.packed.rows[start:end], self.packed.counts[start:end]
-        if (posting := self._later.get(term)) is not None:
-            pairs = np.array(posting)
-            yield pairs[::2], pairs[1::2]
+    def runs(self, numbers: dict[str, int]) -> list[Run]:
+        """Return the postings of some numbered terms. One term's are in the order of their rows."""
+        terms, starts, rows, counts = self.packed
+        found = []
+        for term in numbers.keys() & terms.keys():
+            start, end = starts[(at := terms[term]) : at + 2].tolist()
+            found.append((numbers[term], rows[start:end], counts[start:end]))
+        for term in numbers.keys() & self._later.keys():
+            pairs = np.array(self._later[term])
+            found.append((numbers[term], pairs[::2], pairs[1::2]))
+        return found
 
     def extend(self, memories: Iterable[Memory]) -> None:
         pairs, first_row = self._later, len(self.lengths)

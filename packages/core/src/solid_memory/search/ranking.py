@@ -30,6 +30,10 @@ WEIGHTS = {
 }
 # How much of its words a turn lends to those one and two after it, and before it.
 _LENT_FORWARD, _LENT_BACK = (0.5, 0.3), (0.2, 0.2)
+# In a long query, only this many of the rarest terms are lent.
+_LENDING = 256
+# Names are looked for in this many characters at the start of a query.
+_NAMING = 5000
 _FULL_TURN = 40
 _TOLD_WITHIN = 7 * 86400
 _TIME_ZONES = 12 * 3600
@@ -66,8 +70,10 @@ class Ranking(NamedTuple):
 def without_names(selection: Selection, query: str) -> str:
     """The query to embed. A name that is in many memories would swamp the rest of it."""
     names, least = _names(selection, query), _COMMON * np.count_nonzero(selection.visible)
+    if not names:
+        return query
     rest = _WORD.sub(lambda w: "" if len(names.get(w[0], ())) > least else w[0], query)
-    return " ".join(rest.split()) if names and _WORD.search(rest) else query
+    return " ".join(rest.split()) if _WORD.search(rest) else query
 
 
 def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test | None) -> Ranking:
@@ -80,7 +86,7 @@ def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test 
         found["meaning"] = _meaning(cosines, visible, share)
         matched |= _related(selection, cosines, query, matched, passes)
     found["every word"] = (share > 0.999).astype(np.float32)
-    if wanted := [terms(each)[-1] for each in _IDENTIFIER.findall(query) if terms(each)]:
+    if wanted := [term for each in {*_IDENTIFIER.findall(query)} for term in terms(each)[-1:]]:
         found["identifier"] = np.zeros(len(visible), np.float32)
         found["identifier"][corpus.holding(wanted)] = 1
     if (links := selection.links()) is not None:
@@ -94,12 +100,13 @@ def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test 
         found["speaker"] = _by_others(selection, names)
     date = named_date(query)
     rest = query.replace(date.words, "") if date else query
-    is_vague = _VAGUE.issuperset(query_terms(f"{rest} happened"))
+    is_about_all = not date and _ALL_ABOUT.search(query)
+    is_vague = bool(date or is_about_all) and _VAGUE.issuperset(query_terms(f"{rest} happened"))
     if date and (is_vague or date.narrows_a_topic):
         found["date"] = _dated(selection, date)
         # "What happened in May?" is about any memory of that time, and "quarks in May" is not.
         matched |= is_vague & (found["date"] == 1)
-    elif is_vague and not date and _ALL_ABOUT.search(query):
+    elif is_vague and is_about_all:
         matched |= visible
     if _ASKS_WHEN.search(query):
         found["time words"] = (corpus.traits & traits.TIMED > 0).astype(np.float32)
@@ -110,7 +117,7 @@ def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test 
 def _names(selection: Selection, query: str) -> dict[str, Positions]:
     """The query's words that name a frequent speaker or subject, with their memories."""
     least, found = max(3, _COMMON / 2 * np.count_nonzero(selection.visible)), {}
-    for at, word in enumerate(dict.fromkeys(_WORD.findall(query))):
+    for at, word in enumerate(dict.fromkeys(_WORD.findall(query[:_NAMING]))):
         term = "".join(terms(word)[:1])
         is_proper = at and word[0].isupper() and len(term) > 1
         roles = (traits.SPEAKER, traits.OPENER) if is_proper else (traits.SPEAKER,)
@@ -169,9 +176,7 @@ def _related(
 def _lent(matches: Matches, links: Links, count: int | np.intp) -> Scores:
     """What BM25 gains if a turn counts its neighbours' words, as an answer does a question's."""
     gain = np.zeros(len(links.after))
-    for weight, positions, strengths in matches.terms:
-        if not 0 < len(positions) <= max(20, _COMMON * count):
-            continue
+    for weight, positions, strengths in matches.rare_terms(max(20, _COMMON * int(count)), _LENDING):
         own, lent, reached = np.zeros(len(gain)), np.zeros(len(gain)), []
         own[positions] = strengths
         for step, shares in ((links.after, _LENT_FORWARD), (links.before, _LENT_BACK)):

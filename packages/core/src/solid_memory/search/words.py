@@ -50,6 +50,7 @@ _STOP_WORDS = frozenset(
     some t than that the their them then there these they this those to us ve was we were what
     when where which who whom whose why will with would you your""".split()  # noqa: SIM905
 )
+_MANY_WORDS = 5000
 _local = threading.local()
 
 
@@ -84,7 +85,9 @@ def _words(text: str, *, asking: bool = False) -> list[str]:
 def _stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 100_000)
-    stems: list[str] = _local.stemmer.stemWords(list(map(_BASE_FORMS.get, words, words)))
+    # So many words would only flush the cache, which is slower than to stem them without one.
+    stemmer = _local.stemmer if len(words) < _MANY_WORDS else Stemmer.Stemmer("english", 0)
+    stems: list[str] = stemmer.stemWords(list(map(_BASE_FORMS.get, words, words)))
     return stems
 
 
@@ -94,7 +97,7 @@ def terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a query, without its stop words unless it has nothing else."""
-    words = _words(text, asking=True)
+    words = list(dict.fromkeys(_words(text, asking=True)))
     return list(dict.fromkeys(_stems([w for w in words if w not in _STOP_WORDS] or words)))
 
 
