@@ -136,7 +136,7 @@ def test_one_person_apps_for_different_people_stay_apart(quick):
 def test_only_a_users_own_namespace_shows_foreign_memories(quick):
     foreign = quick.create("tea", user="alice")
     store = SolidStore(quick)
-    [item] = store.search(ALICE)
+    [item] = store.search(ALICE, query="tea")
     assert (item.key, item.namespace) == (foreign.id, ALICE)
     assert (
         item.value

@@ -3,8 +3,8 @@
 import asyncio
 import json
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, cast
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, Literal, cast, get_args
 from weakref import WeakKeyDictionary
 
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
@@ -15,6 +15,7 @@ from solid_memory_langchain.mapping import Entry, settings_of
 
 Vector = list[float]
 Loop = asyncio.AbstractEventLoop | None
+Metric = Literal["cosine", "l2", "inner_product"]
 
 
 class Indexer:
@@ -23,6 +24,12 @@ class Indexer:
     def __init__(self, config: IndexConfig) -> None:
         if not isinstance(config, Mapping):
             raise InvalidInputError('index takes a dict, such as {"embed": f, "fields": ["text"]}')
+        metric = config.get("distance_type", "cosine")
+        if metric not in get_args(Metric):
+            raise InvalidInputError(
+                f'distance_type must be "cosine", "l2" or "inner_product", not {metric!r}'
+            )
+        self.metric = cast(Metric, metric)
         embed = config.get("embed")
         self._embeddings = ensure_embeddings(embed)
         self._async_only = isinstance(self._embeddings, EmbeddingsLambda) and not hasattr(
@@ -88,9 +95,14 @@ class Indexer:
         return self.texts(record.value, settings_of(record.memory).get("index"))
 
     def _documents(self, texts: list[str], loop: Loop) -> list[Vector]:
-        if self._async_only and loop is not None:
+        if self._async_only and loop is not None and not loop.is_closed():
             call = self._embeddings.aembed_documents(texts)
-            vectors = asyncio.run_coroutine_threadsafe(call, loop).result()
+            future = asyncio.run_coroutine_threadsafe(call, loop)
+            # A loop that closes meanwhile never answers, and later calls are waiting for this one.
+            while not future.done():
+                if not wait([future], timeout=0.1).done and loop.is_closed():
+                    return self._documents(texts, None)
+            vectors = future.result()
         elif self._async_only:
             # In a thread, as this one may be running a loop.
             with ThreadPoolExecutor(1) as thread:

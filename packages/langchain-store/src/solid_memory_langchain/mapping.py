@@ -70,7 +70,8 @@ def _render(value: object, indent: str = "") -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _for_the_guides(memory: Memory) -> dict[str, Any]:
+def for_the_guides(memory: Memory) -> dict[str, Any]:
+    """Return a memory's text in each field that langmem and LangGraph's guides read."""
     text = memory.text
     return {
         "kind": "Memory",
@@ -83,7 +84,7 @@ def _for_the_guides(memory: Memory) -> dict[str, Any]:
 
 class LangGraphMapping:
     def __init__(self, foreign: Callable[[Memory], dict[str, Any]] | None = None) -> None:
-        self._foreign = foreign or _for_the_guides
+        self._foreign = foreign or for_the_guides
 
     def to_draft(self, value: dict[str, Any]) -> Draft:
         entry = value if isinstance(value, Entry) else Entry(value)
@@ -98,6 +99,9 @@ class LangGraphMapping:
                 text = _render(value)
             except RecursionError:
                 raise solid_memory.LimitError("the value is nested too deep") from None
+            except (TypeError, ValueError) as error:
+                message = f"the value can't be stored as JSON: {error}"
+                raise solid_memory.InvalidInputError(message) from None
         return solid_memory.Draft(
             text, native, rendered=not texts, fields=entry.dates, expires=entry.expires
         )

@@ -4,11 +4,10 @@ import asyncio
 import logging
 import os
 import weakref
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from functools import partial
-from itertools import takewhile
 from typing import Any, Literal, Self, TypeVar
 
 from langgraph.store.base import (
@@ -27,6 +26,7 @@ from langgraph.store.base import (
 )
 
 from solid_memory import (
+    CallOrder,
     Delete,
     Fleet,
     InvalidInputError,
@@ -38,13 +38,16 @@ from solid_memory import (
     StoreFor,
     View,
     Views,
+    one_look,
     open_stores,
 )
-from solid_memory_langchain.callers import is_listing_files
 from solid_memory_langchain.indexing import Indexer, Loop
+from solid_memory_langchain.learning import ShapeLearner
 from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
-from solid_memory_langchain.namespaces import Namespace, Shared, listed, user_finder
+from solid_memory_langchain.namespaces import Namespace, Patterns, Shared, listed
+from solid_memory_langchain.ordering import joined, paths_of, prefix_of
 from solid_memory_langchain.routing import Router
+from solid_memory_langchain.shapes import Shape, standard_value
 from solid_memory_langchain.ttl import Sweeper, lifetime, refresh, sweep
 from solid_memory_langchain.values import as_json
 
@@ -76,20 +79,22 @@ class _Store(BaseStore):
         self._shows_foreign = foreign is not False
         self.user = user
         shared = shared if callable(shared) or isinstance(shared, bool | str) else [*shared]
-        self.user_of = user_finder(shared, user)
+        patterns = Patterns(shared, user)
+        self.user_of = patterns.shared_user
         stores = open_stores(location, **options)
         self._owns_store = stores is not getattr(location, "store", location)
         # One-person apps use the same namespaces for different people, so each is its own origin.
         app = app if user is None else f"{app} for {user}"
-        mapping = LangGraphMapping(foreign or None)
+        mapping = LangGraphMapping(foreign or standard_value)
         self.views = Views(stores, FRAMEWORK, app, share=shared is not False, mapping=mapping)
-        self.router = Router(self.views, self.user_of, shared, user)
+        self.router = Router(self.views, patterns)
         self.view, self.store = self.views.main, self.views.main.store
         self.index_config, self.ttl_config = index, ttl
         self._indexer = Indexer(index) if index else None
         self._expects_sharing = shared is not False
-        # Not the loop's own threads, which an async embedder may need while ours wait for it.
-        self._threads = ThreadPoolExecutor(thread_name_prefix="solid-memory")
+        learns_shapes = foreign is None and shared is not False
+        self._shapes = ShapeLearner(self.views, app, self.user_of) if learns_shapes else None
+        self._order = CallOrder()
         self._sweeper: Sweeper | None = None
         if ttl and ttl.get("sweep_interval_minutes"):
             self._start_sweeper(None)
@@ -98,16 +103,43 @@ class _Store(BaseStore):
         return self.run(list(ops), None)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await self.in_thread(partial(self.run, list(ops)))
+        """Run a batch in a thread, after the earlier async calls that it conflicts with."""
+        ops, loop = list(ops), asyncio.get_running_loop()
+        for op in ops:
+            _validate(op)
+        puts = [op for op in ops if isinstance(op, PutOp)]
+        writes = paths_of(map(prefix_of, puts), self.user_of)
+        if len(puts) == len(ops) and len(set(map(prefix_of, puts))) == 1:
+            return await self._order.run_batched(self._write_batches, (puts, loop), writes=writes)
+        reads = paths_of((prefix_of(op) for op in ops if not isinstance(op, PutOp)), self.user_of)
+        return await self._order.run(partial(self.run, ops, loop), reads=reads, writes=writes)
 
-    async def in_thread(self, call: Callable[[Loop], T]) -> T:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, call, loop)
+    async def in_thread(
+        self, call: Callable[[Loop], T], namespace: Namespace | None = None, *, writes: bool = True
+    ) -> T:
+        """Run a function in a thread, in order with the other async calls.
+
+        Name the `namespace` that it keeps to, or else all other calls must take turns with it.
+        """
+        paths = [()] if namespace is None else paths_of([namespace], self.user_of)
+        function = partial(call, asyncio.get_running_loop())
+        return await self._order.run(function, **{"writes" if writes else "reads": paths})
+
+    def _write_batches(self, calls: list[tuple[list[PutOp], Loop]]) -> list[list[Result]]:
+        """Write several calls' batches together. They share a namespace and an event loop."""
+        batches, loop = [ops for ops, _ in calls], calls[0][1]
+        stored: Container[str] = ()
+        if len(batches) > 1:
+            namespace, keys = prefix_of(batches[0][0]), {op.key for ops in batches for op in ops}
+            stored = self.view_of(namespace).known(namespace, keys)
+        for ops in joined(batches, stored):
+            self.run(ops, loop)
+        return [[None] * len(ops) for ops in batches]
 
     def close(self) -> None:
         """Close the memory store too, unless it was handed in already open."""
         self._stop_sweeper(None)
-        self._threads.shutdown(wait=False)
+        self._order.close()
         if self._owns_store:
             self.views.close()
 
@@ -121,7 +153,7 @@ class _Store(BaseStore):
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await asyncio.to_thread(self.close)
+        await self._order.run(self.close, writes=[()])
 
     def _start_sweeper(self, minutes: float | None) -> Future[None]:
         if self._sweeper is None or self._sweeper.future.done() or minutes:
@@ -134,9 +166,9 @@ class _Store(BaseStore):
     def _stop_sweeper(self, timeout: float | None) -> bool:
         return self._sweeper is None or self._sweeper.stop(timeout)
 
-    def run(self, ops: list[Op], loop: Loop) -> list[Result]:
+    def run(self, ops: Sequence[Op], loop: Loop) -> list[Result]:
         for op in ops:
-            validate_op_namespace(op)
+            _validate(op)
         results = [self._read(op, loop) for op in ops]
         if writes := {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}:
             puts = [self.as_put(op) for op in writes.values() if op.value is not None]
@@ -152,6 +184,8 @@ class _Store(BaseStore):
                 view = self.views.of(user)
                 its_puts = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
                 view.write([*its_puts, *(op for op in group if isinstance(op, Delete))])
+            if self._shapes:
+                self._shapes.note(puts)
             self.check_sharing(put.collection for put in puts)
         return results
 
@@ -163,16 +197,20 @@ class _Store(BaseStore):
             record = self.record(namespace, op.key)
             if record and record.memory.expires and op.refresh_ttl:
                 refresh(self.view_of(namespace), [record])
-            return _item(record) if record else None
+            shape = self._shape(namespace) if record and record.is_foreign else None
+            is_shown = shape is None or shape.sources
+            return _item(record, shape) if record and is_shown else None
         if isinstance(op, SearchOp):
-            found = self.records(op, loop)
+            with one_look():
+                shape = self._shape(tuple(op.namespace_prefix))
+                if shape and op.query is None:
+                    shape = shape.for_listing()
+                found = self.records(op, loop, shape)
             if op.refresh_ttl and any(record.memory.expires for record in found):
                 refresh(self.router.searched(tuple(op.namespace_prefix)), found)
-            return list(map(_search_item, found))
+            return [_search_item(record, shape) for record in found]
         if isinstance(op, ListNamespacesOp):
-            starts = [tuple(c.path) for c in op.match_conditions or () if c.match_type == "prefix"]
-            prefix = tuple(takewhile(lambda label: label != "*", starts[0] if starts else ()))
-            return listed(self.router.searched(prefix).collections(), op)
+            return listed(self.router.searched(prefix_of(op)).collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
     def view_of(self, namespace: Namespace) -> View:
@@ -181,16 +219,25 @@ class _Store(BaseStore):
     def _shown_user(self, namespace: Namespace) -> str | None:
         return self.user_of(namespace) if self._shows_foreign else None
 
+    def _shape(self, namespace: Namespace) -> Shape | None:
+        """Return the learned shape of a namespace's foreign memories, if it goes by one."""
+        if self._shapes is None or (user := self.user_of(namespace)) is None:
+            return None
+        return self._shapes.shape(self.router.searched(namespace), namespace, user)
+
     def record(self, namespace: Namespace, key: str) -> Record | None:
         return self.view_of(namespace).get(namespace, key, self._shown_user(namespace))
 
-    def records(self, op: SearchOp, loop: Loop) -> list[Record]:
+    def records(self, op: SearchOp, loop: Loop, shape: Shape | None = None) -> list[Record]:
+        """Search, for foreign memories too, unless a `shape` is given that can't show them."""
         prefix, indexer = tuple(op.namespace_prefix), self._indexer
         view = self.router.searched(prefix)
         scope = Scope(prefix, self._shown_user(prefix), where=as_json(op.filter))
+        if shape and not shape.sources:
+            scope.user = None
+        elif shape and scope.where:
+            scope.foreign_where = shape.translate(scope.where)
         if not op.query:
-            if scope.user and is_listing_files():
-                scope.user = None
             return view.list(scope, limit=op.limit, offset=op.offset)
         # A query never drops an item: langmem takes an empty result for a missing profile.
         if indexer is None:
@@ -202,6 +249,7 @@ class _Store(BaseStore):
             limit=op.limit,
             offset=op.offset,
             embed=lambda records: indexer.missing(records, loop),
+            metric=indexer.metric,
         )
 
     def as_put(self, op: PutOp) -> Put:
@@ -257,7 +305,7 @@ class AsyncSolidStore(_Store):
         """The database stores need this call, and so apps make it. Ours is ready when opened."""
 
     async def sweep_ttl(self) -> int:
-        return await asyncio.to_thread(sweep, self.views)
+        return await self._order.run(partial(sweep, self.views), writes=[()])
 
     async def start_ttl_sweeper(
         self, sweep_interval_minutes: float | None = None
@@ -269,18 +317,28 @@ class AsyncSolidStore(_Store):
         return await asyncio.to_thread(self._stop_sweeper, timeout)
 
 
-def _item(record: Record) -> Item:
+def _validate(op: Op) -> None:
+    validate_op_namespace(op)
+    if isinstance(op, GetOp | PutOp) and not isinstance(op.key, str):
+        raise InvalidInputError(f"a key must be a string, not {type(op.key).__name__}")
+
+
+def _value(record: Record, shape: Shape | None) -> dict[str, Any]:
+    return shape.show(record.value) if shape and record.is_foreign else record.value
+
+
+def _item(record: Record, shape: Shape | None) -> Item:
     memory = record.memory
     return Item(
         namespace=record.collection,
         key=record.key,
-        value=record.value,
+        value=_value(record, shape),
         created_at=memory.created or memory.updated,
         updated_at=memory.updated,
     )
 
 
-def _search_item(record: Record) -> SearchItem:
+def _search_item(record: Record, shape: Shape | None) -> SearchItem:
     memory = record.memory
     times = memory.created or memory.updated, memory.updated
-    return SearchItem(record.collection, record.key, record.value, *times, record.score)
+    return SearchItem(record.collection, record.key, _value(record, shape), *times, record.score)

@@ -6,9 +6,11 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
-from solid_memory import LimitError
+from solid_memory import InvalidInputError, LimitError
 
-_PLAIN = frozenset({str, int, float, bool, type(None)})
+_PLAIN = frozenset({str, float, bool, type(None)})
+# An integer is read back only if it takes at most 4,300 characters, with its sign.
+_TOO_LOW, _TOO_HIGH = -(10**4299), 10**4300
 
 
 def as_json(value: object) -> Any:
@@ -23,7 +25,7 @@ def _converted(value: object) -> object:
     if type(value) in _PLAIN:
         return value
     if isinstance(value, dict):
-        return {key: _converted(item) for key, item in value.items()}
+        return {_checked(key): _converted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_converted(item) for item in value]
     if isinstance(value, Enum):
@@ -32,4 +34,12 @@ def _converted(value: object) -> object:
         return value.isoformat()
     if is_dataclass(value) and not isinstance(value, type):
         return {each.name: _converted(getattr(value, each.name)) for each in fields(value)}
-    return str(value) if isinstance(value, UUID) else value
+    return str(value) if isinstance(value, UUID) else _checked(value)
+
+
+def _checked(value: object) -> object:
+    if isinstance(value, int) and not _TOO_LOW < value < _TOO_HIGH:
+        raise InvalidInputError(
+            "an integer may be at most 4,300 characters long; store a longer one as a string"
+        )
+    return value

@@ -1,0 +1,124 @@
+"""What each async call reads and writes, so that `CallOrder` keeps those that conflict in order."""
+
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any, Self, TypeVar
+
+from langchain_core.documents import Document
+from langchain_core.vectorstores import VectorStore
+from langgraph.store.base import GetOp, ListNamespacesOp, Op, PutOp, SearchOp
+
+from solid_memory import CallOrder
+from solid_memory_langchain.namespaces import Namespace, UserOf
+
+T = TypeVar("T")
+Path = tuple[Hashable, ...]
+
+
+def prefix_of(op: Op) -> Namespace:
+    """Return the namespace that an operation stays in or below."""
+    if isinstance(op, GetOp | PutOp):
+        return tuple(op.namespace)
+    if isinstance(op, SearchOp):
+        return tuple(op.namespace_prefix)
+    conditions = op.match_conditions if isinstance(op, ListNamespacesOp) else None
+    starts = [each.path for each in conditions or () if each.match_type == "prefix"]
+    return tuple(takewhile(lambda label: label != "*", starts[0] if starts else ()))
+
+
+def paths_of(namespaces: Iterable[Namespace], user_of: UserOf) -> Iterator[Path]:
+    """Yield the paths of some namespaces, and of their users, whose foreign memories they show."""
+    for namespace in dict.fromkeys(namespaces):
+        yield ("namespaces", *namespace)
+        if namespace and (user := user_of(namespace)):
+            yield ("users", user)
+
+
+def joined(batches: Iterable[list[PutOp]], stored: Container[str]) -> Iterator[list[PutOp]]:
+    """Join batches of writes wherever that gives the same result as writing them one by one.
+
+    In one batch, only the last write of a key counts, and new items are dated after those that
+    overwrite one of the `stored` keys.
+    """
+    ops: list[PutOp] = []
+    seen: set[str] = set()
+    earlier: set[str] = set()  # These may have been put or deleted since `stored` was read.
+    has_new = False
+    for batch in batches:
+        keys = {op.key for op in batch}
+        overwrites = any(key in stored or key in earlier for key in keys)
+        if not seen.isdisjoint(keys) or (has_new and overwrites):
+            yield ops
+            ops, seen, has_new = [], set(), False
+        ops += batch
+        seen |= keys
+        has_new = has_new or any(key not in stored or key in earlier for key in keys)
+        earlier |= keys
+    yield ops
+
+
+class OrderedVectorStore(VectorStore):
+    """A vector store whose async methods run the blocking ones in the order of the calls.
+
+    A search conflicts with every write, and other calls conflict if they name the same id.
+    """
+
+    _order: CallOrder
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # This is not in __init__, which LangChain's vector stores do not call on their base.
+        store = super().__new__(cls)
+        store._order = CallOrder()
+        return store
+
+    async def aadd_texts(
+        self,
+        texts: Iterable[str],
+        metadatas: list[dict[str, Any]] | None = None,
+        *,
+        ids: list[str] | None = None,
+        **kwargs: Any,
+    ) -> list[str]:
+        call = partial(self.add_texts, texts, metadatas, ids=ids, **kwargs)
+        return await self._order.run(call, writes=_id_paths(ids))
+
+    async def aadd_documents(self, documents: list[Document], **kwargs: Any) -> list[str]:
+        ids = kwargs["ids"] if "ids" in kwargs else [each.id for each in documents]
+        call = partial(self.add_documents, documents, **kwargs)
+        return await self._order.run(call, writes=_id_paths(ids))
+
+    async def adelete(self, ids: list[str] | None = None, **kwargs: Any) -> bool | None:
+        return await self._order.run(partial(self.delete, ids, **kwargs), writes=_id_paths(ids))
+
+    async def aget_by_ids(self, ids: Sequence[str], /) -> list[Document]:
+        return await self._order.run(partial(self.get_by_ids, ids), reads=_id_paths(ids))
+
+    async def asimilarity_search(self, *args: Any, **kwargs: Any) -> list[Document]:
+        return await self._search(self.similarity_search, *args, **kwargs)
+
+    async def asimilarity_search_by_vector(self, *args: Any, **kwargs: Any) -> list[Document]:
+        return await self._search(self.similarity_search_by_vector, *args, **kwargs)
+
+    async def asimilarity_search_with_score(
+        self, *args: Any, **kwargs: Any
+    ) -> list[tuple[Document, float]]:
+        return await self._search(self.similarity_search_with_score, *args, **kwargs)
+
+    async def amax_marginal_relevance_search(self, *args: Any, **kwargs: Any) -> list[Document]:
+        return await self._search(self.max_marginal_relevance_search, *args, **kwargs)
+
+    async def amax_marginal_relevance_search_by_vector(
+        self, *args: Any, **kwargs: Any
+    ) -> list[Document]:
+        return await self._search(self.max_marginal_relevance_search_by_vector, *args, **kwargs)
+
+    async def _search(self, method: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        return await self._order.run(partial(method, *args, **kwargs), reads=[()])
+
+
+def _id_paths(ids: object) -> list[Path]:
+    """Return a path for each id. A document with no id yet gets a path of its own."""
+    if ids is not None and not isinstance(ids, list | tuple):
+        return [()]
+    return [(each if isinstance(each, str) else object(),) for each in ids or [None]]
