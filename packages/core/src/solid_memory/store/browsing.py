@@ -127,7 +127,8 @@ class Browser:
 
 
 def _is_forgotten(table: Table) -> Mask:
-    return ~np.isnan(table.forgotten.values)
+    forgotten: Mask = ~np.isnan(table.forgotten.values)
+    return forgotten
 
 
 def _moments(table: Table, filters: Filters) -> Scores:
