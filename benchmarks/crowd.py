@@ -48,7 +48,9 @@ def among_users(root, users, each):
             first, found = clocked(search := searcher(work, store), 0)
             assert [item.key for item in found] == work.nearest(work.size)
             assert {item.value["of"] for item in found} == {"user0"}
-            loaded = sum(len(p.slots) for p in store.store._ledger.index._partitions.values())
+            loaded = sum(
+                len(p.slots) for p in store.store._ledger.index._loaded.partitions.values()
+            )
             usual = timed(search, ROUNDS)
             store.delete(("memories", "user0"), work.ids[0])
             closing = clocked(store.close)[0]

@@ -122,7 +122,7 @@ def test_repeats_of_a_forgotten_text_are_those_about_the_same_person(quick):
     view.forget(view.get((), "smokes"), retract=True)
     quick.create("Smokes", user="bob")
     assert repeats() == []
-    quick.forget(first.id)
+    quick.update(first.id, invalidated_at=first.created)  # Unlike forget, this leaves the copies.
     assert repeats() == ["smokes."]
     quick.set_owners(["alice"])
     assert repeats() == ["SMOKES", "smokes."]

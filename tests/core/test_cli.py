@@ -71,7 +71,7 @@ def test_an_erased_user_does_not_return_with_the_next_file(cli, home):
         View(store, "notes", mapping=NoteMapping()).put(("alice", "health"), "k", {"note": "kept"})
     said = cli.run("delete", "--user", "alice", "--yes").stderr
     assert "hers no longer become memories about alice" in said
-    assert "notes/default has records in alice/health" in said
+    assert "notes/default, the key 'k' in alice/health" in said
     with MemoryStore() as store:
         for project in ("hers", "his"):
             put(FileMemory(store), "a.md", f"{project} two", owner_of(project))
@@ -110,8 +110,8 @@ def test_the_owner_finds_an_apps_record_by_its_key_and_sees_who_hid_it(cli):
 
 def test_the_owner_is_told_what_a_command_left(cli):
     cli("init", "--owner", "alice")
-    one, two = (cli.json("add", "Likes jazz", "--user", " alice")[0]["id"] for _ in range(2))
-    assert f"{two} says the same" in cli.run("forget", one).stderr
+    cli("forget", cli.json("add", "Likes jazz", "--user", " alice")[0]["id"])
+    assert "No agent will see it" in cli("add", "likes jazz", "--user", "alice")
     assert "no user" in cli.run("delete", "--user", "alice", "--yes").stderr
     assert cli.json("list", "--include-forgotten") == []
 
@@ -172,11 +172,12 @@ def test_an_error_is_one_line_that_names_the_cause(cli, arguments, piped, cause)
     assert cli.json("list") == []
 
 
-def test_forgetting_names_a_copy_under_another_of_the_owners_labels(tmp_path):
+def test_forgetting_covers_a_copy_under_another_of_the_owners_labels(tmp_path):
     cli = Cli("--store", str(tmp_path))
     cli("init", "--owner", "alice")
     [one], [other] = cli.json("add", "Takes tea"), cli.json("add", "takes tea.", "-u", "alice")
-    assert f"{other['id']} says the same" in cli.run("forget", one["id"]).stderr
+    cli("forget", one["id"])
+    assert cli.json("get", other["id"])[0]["is_forgotten"]
 
 
 def test_piped_output_is_utf_8_whatever_the_code_page(tmp_path, monkeypatch):

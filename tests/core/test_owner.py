@@ -75,7 +75,7 @@ def test_lookups_by_id_and_by_text_show_just_what_a_listing_does(quick):
             view.put((), f"{user} private", tea | {"private": True}, user)
     view_of(quick, "three", Expired()).put((), "k", tea, "alice")
     one.delete((), quick.create("Tea", user="alice").id, "alice")
-    quick.forget(quick.create("Tea").id)
+    one.forget(one.with_id(quick.create("Tea").id, OWNERS), retract=True)
 
     for scope in (OWNERS, Scope((), "alice", only_user=True)):
         listed = {record.memory.id for record in one.list(scope)}

@@ -123,8 +123,12 @@ def test_broken_plugins_are_named_and_stop_nothing(tmp_path):
     assert [name for name in sources if name not in added.stderr] == []
     listed = {each["name"]: each for each in json.loads(run("plugins").stdout)}
     assert {name for name, each in listed.items() if each["error"]} == set(sources)
-    assert listed["mem0"]["supplies"] == {"mappings": ["mem0", "mem0-graph"], "formats": ["mem0"]}
-    assert listed["langgraph"]["supplies"] == {"mappings": ["langgraph", "langchain"]}
+    assert listed["mem0"]["supplies"] == {
+        "mappings": ["mem0", "mem0-graph"],
+        "formats": ["mem0"],
+        "personal_data": ["mem0"],
+    }
+    assert listed["langgraph"]["supplies"]["mappings"] == ["langgraph", "langchain"]
 
 
 @pytest.mark.parametrize(

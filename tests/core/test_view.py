@@ -181,7 +181,7 @@ def test_a_forgotten_text_stays_hidden_under_any_key(store, one, two):
     one.delete(C, "k")
     for view, key in ((one, "k"), (one, "new"), (two, made.id), (two, "live")):
         assert put(view, key, " “lives  in OSLO”") is None
-    assert notes(one) == notes(two) == []
+    assert notes(one) == notes(two) == ["something else"]
     assert store.get(made.id).is_forgotten
     assert put(one, "his", "Lives in Oslo.", user="bob")
 
@@ -190,7 +190,7 @@ def test_an_adapter_cannot_forget_for_everyone_by_writing_a_forgotten_text(store
     store.forget(store.create("secret", user="alice").id)
     made = put(one, "k", "fact")
     two.put(C, made.id, {"note": "secret"}, "alice")
-    assert (notes(one), notes(two)) == (["fact"], [])
+    assert notes(one) == notes(two) == ["fact"]
 
 
 def test_forgetting_a_record_with_no_user_affects_only_its_collection(store, one):

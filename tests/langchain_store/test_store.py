@@ -115,15 +115,20 @@ def test_a_values_text_is_found_or_rendered(quick, value, text):
         ({"user": "alice"}, ("memories",), "alice"),
         ({"user": "alice"}, ("memories", "bob"), "bob"),
         ({"user": "alice"}, ("state",), None),
-        ({"shared": [("memories", "*", "{user}")]}, ("memories", "acme", "alice"), "alice"),
+        (
+            {"shared": [("memories", "*", "{user}")]},
+            ("memories", "acme", "alice"),
+            "alice (tenant acme)",
+        ),
         ({"shared": [("{user}", "*"), ("*", "{user}")]}, ("alice", "bob"), None),
         ({"shared": lambda namespace: namespace[-1].upper()}, ("x", "al"), "AL"),
         ({"shared": []}, ALICE, None),
     ],
 )
-def test_the_patterns_decide_the_user(quick, options, namespace, user):
+def test_the_patterns_decide_with_whom_an_item_is_shared(quick, options, namespace, user):
     SolidStore(quick, **options).put(namespace, "k", {"text": "x"})
-    assert quick.all()[0].user == user
+    [memory] = quick.all()
+    assert (None if memory.private else memory.user) == user
 
 
 def test_one_person_apps_for_different_people_stay_apart(quick):
@@ -240,7 +245,9 @@ def test_a_fleet_finds_whose_store_a_short_prefix_is_in(tmp_path):
         writer.put(("alice", "drafts"), "no one's", {"text": "x"})
         with pytest.raises(InvalidInputError, match="longer prefix"):
             reader.search(("alice",))
-    with worker(shared=lambda namespace: namespace[1] if namespace[1:] else None) as store:
+    with worker(
+        shared=lambda where: where[1] if where[1:] and "people" in where else None
+    ) as store:
         for user in ("alice", "bob"):
             store.put(("people", user), "k", {"text": "tea"})
         with pytest.raises(InvalidInputError, match="must name one user"):

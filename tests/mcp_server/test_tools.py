@@ -231,10 +231,11 @@ async def test_a_files_section_is_not_updated(quick):
         assert "from a file" in await one.error("update", **edit)
 
 
-async def test_forgetting_names_the_copies_that_remain(quick):
+async def test_forgetting_covers_the_copies(quick):
     first, second = quick.create("Smokes"), quick.create("smokes.")
     async with assistant(quick) as one:
-        assert (await one("forget", id=first.id))["copies"] == [second.id]
+        await one("forget", id=first.id)
+    assert quick.get(second.id).is_forgotten
 
 
 @pytest.mark.parametrize(

@@ -125,18 +125,18 @@ def test_all_that_match_are_forgotten_and_erased_in_bulk(quick, visit):
     assert (quick.search(), len(quick.all())) == ([kept], 50)
 
 
-def test_forgetting_leads_to_the_memories_that_say_the_same(quick, visit):
-    kept = quick.create("Smokes", user="bob")
-    View(quick, "notes", mapping=NoteMapping()).put((), "k", {"note": "smokes."}, "alice")
-    quick.create("Smokes", user="alice")
+def test_forgetting_covers_the_copies_and_a_user_can_be_erased_whole(quick, visit):
+    for text in ("Smokes", "smokes.", "Has a dog"):
+        quick.create(text, user="alice")
     page = visit(quick)
-    press(page, "Forget")
-    expect(page.locator(".warning")).to_contain_text("1 memory says the same")
-    follow(page, "Show it")
-    expect(rows(page)).to_have_text(["smokes."])
-    press(page, "Forget")
-    expect(page.locator(".warning")).to_have_count(0)
-    assert quick.search() == [kept]
+    page.locator(".rows li", has_text="smokes.").get_by_role("button", name="Forget").click()
+    expect(page.locator(".rows li")).to_have_count(1)
+    page.goto("./?user=alice")
+    page.get_by_role("button", name="Erase everything about alice").click()
+    expect(page.locator("#whose")).to_contain_text("3 memories in all apps, of which 2 are")
+    page.get_by_role("button", name="Erase for good").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("alice is erased")
+    assert quick.all() == []
 
 
 def test_a_conflict_shows_both_versions_and_overwrites_neither(store, elsewhere, visit):

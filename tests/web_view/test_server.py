@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solid_memory import MemoryStore, View
+from solid_memory import FileMemory, MemoryStore, View, owner_of
 from solid_memory_web.history import diff_lines
 from tests.support.cli import Cli
 from tests.support.doubles import NoteMapping, files_holding, turtle, write_as_other_software
+from tests.support.files import put
 
 
 def choice(memory):
@@ -143,7 +144,7 @@ def test_a_diffs_numbers_lead_to_its_lines(old, new):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_stopping_the_command_scrubs_what_was_erased(home, stop):
+def test_erasing_leaves_no_byte_and_a_signal_stops_the_command(home, stop):
     command = [sys.executable, "-m", "solid_memory", "view", "--no-browser"]
     # While this stays open, SQLite tidies nothing by itself.
     with MemoryStore() as agent:
@@ -159,14 +160,39 @@ def test_stopping_the_command_scrubs_what_was_erased(home, stop):
                 httpx.post(
                     address + "erase", data=form, headers=origin, trust_env=False, timeout=60
                 )
-                assert files_holding(b"the secret word", home)
+                assert files_holding(b"the secret word", home) == []
                 process.send_signal(stop)
                 assert process.wait(60) == 0
             finally:
                 process.kill()
-        assert files_holding(b"the secret word", home) == []
 
 
 def test_a_port_that_is_taken_is_one_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in Cli().error("view", "--port", str(taken.getsockname()[1]))
+
+
+@pytest.mark.parametrize("way", ["the button", "ticking all"])
+def test_erasing_all_of_a_user_takes_what_the_list_does_not_show(http, quick, way):
+    files, notes = FileMemory(quick), owner_of("notes")
+    put(files, "a.md", "Takes tea\n", notes)
+    files.remember(notes, "alice")
+    quick.forget(quick.create("Smokes", user="alice").id)
+    View(quick, "notes", mapping=NoteMapping()).put(("orders",), "alice", {"note": "Socks"})
+    bobs = quick.create("Has a dog", user="bob")
+    assert "Erase everything about alice" in http.get("?user=alice").text
+
+    if way == "the button":
+        asked = http.post("erase-user?user=alice")
+    else:
+        asked = http.post("erase?user=alice", data={"all": quick.browse(user="alice").version})
+    assert "1 is forgotten" in asked.text
+    assert "orders / alice" in asked.text
+    partly = http.post("erase-user?user=alice", data={"confirmed": 1})
+    assert partly.status_code == 409
+    assert "not yet wholly" in partly.text
+    assert "solid-memory files erase" in partly.text
+    wholly = http.post("erase-user?user=alice", data={"confirmed": 1, "unclaimed": 1})
+    put(files, "a.md", "Takes coffee\n", notes)
+    assert wholly.status_code == 200
+    assert quick.all() == [bobs]

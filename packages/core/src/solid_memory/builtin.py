@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from solid_memory.plugins.hookspecs import Format, hookimpl
+from solid_memory.plugins.hookspecs import Format, PersonalData, hookimpl
 
 if TYPE_CHECKING:
     import click
@@ -71,3 +71,11 @@ def solid_memory_commands() -> dict[str, click.Command]:
         for c in each.COMMANDS
     )
     return {str(command.name): command for command in commands}
+
+
+@hookimpl
+def solid_memory_personal_data() -> dict[str, PersonalData]:
+    from solid_memory.files.sections import stop_following_user
+    from solid_memory.model.profile import FRAMEWORK
+
+    return {FRAMEWORK: PersonalData(on_erase=stop_following_user)}

@@ -13,6 +13,7 @@ SolidMemoryError
 ├── StorageError
 │   ├── RedirectError
 │   └── IndeterminateError
+├── UnclaimedError (defined beside the receipt that it carries)
 └── PluginError
 """
 

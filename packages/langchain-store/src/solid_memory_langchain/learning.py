@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import islice
 
-from solid_memory import Put, Scope, View, Views
+from solid_memory import Put, Scope, View, Views, split_tenant
 from solid_memory_langchain.mapping import FRAMEWORK, LangGraphMapping
 from solid_memory_langchain.namespaces import Namespace, UserOf, from_label
 from solid_memory_langchain.shapes import UNKNOWN, Shape, merged, shape_of
@@ -39,7 +39,11 @@ class ShapeLearner:
         if self._notes is None:
             return
         for put in written:
-            if put.user and (key := self._note_key(put.collection)) not in self._noted:
+            if (
+                put.user
+                and not put.private
+                and (key := self._note_key(put.collection)) not in self._noted
+            ):
                 known = self._from_note(put.collection)
                 shapes = [shape_of(put.key, put.value), *([known] if known else [])]
                 if (shape := merged(shapes, common_only=True)) != known:
@@ -87,8 +91,8 @@ class ShapeLearner:
 
     def _form(self, namespace: Namespace) -> Namespace:
         """Return the namespace with the labels for its user and tenant left empty."""
-        user = self._user_of(namespace) or ""
-        return tuple("" if from_label(label) in user else label for label in namespace)
+        names = split_tenant(self._user_of(namespace) or "")
+        return tuple("" if from_label(label) in names else label for label in namespace)
 
     def _is_alike(self, namespace: Namespace, other: Namespace) -> bool:
         """Return whether both fit one pattern: with any label of the other, it is still shared."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import solid_memory
 
 if TYPE_CHECKING:
-    from solid_memory import Draft, Memory, RecordMapping
+    from solid_memory import Draft, Memory, PersonalData, RecordMapping
 
 FRAMEWORK = "langgraph"
 DOCUMENTS = "langchain"
@@ -155,3 +155,10 @@ class DocumentMapping:
 @solid_memory.hookimpl
 def solid_memory_mappings() -> dict[str, RecordMapping]:
     return {FRAMEWORK: LangGraphMapping(), DOCUMENTS: DocumentMapping()}
+
+
+@solid_memory.hookimpl
+def solid_memory_personal_data() -> dict[str, PersonalData]:
+    from solid_memory_langchain.namespaces import personal_data
+
+    return {FRAMEWORK: personal_data()}

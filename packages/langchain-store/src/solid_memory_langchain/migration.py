@@ -25,6 +25,7 @@ def migrate(
     """Copy every item with its namespace, key and dates. The source is only read."""
     if not isinstance(source, BaseStore) or not isinstance(target, SolidStore | AsyncSolidStore):
         raise InvalidInputError("migrate takes an open LangGraph store, and then a SolidStore")
+    target.router.view(None)  # What the patterns now give to a user goes to their store first.
     lives, default = _lifetimes(source), (target.ttl_config or {}).get("default_ttl")
 
     def puts() -> Iterator[Put]:
@@ -32,7 +33,7 @@ def migrate(
             namespace, index = tuple(item.namespace), None
             ttl, end = lives.get((".".join(namespace), item.key), (default, None))
             if isinstance(source, SolidStore | AsyncSolidStore):
-                if (record := source.view.get(namespace, item.key)) is None:
+                if (record := source.view_of(namespace).get(namespace, item.key)) is None:
                     continue  # Another app's memory.
                 settings = settings_of(record.memory)
                 index, ttl, end = settings.get("index"), settings.get("ttl"), record.memory.expires

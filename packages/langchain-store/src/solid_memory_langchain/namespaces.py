@@ -1,81 +1,170 @@
-"""Which user a namespace is about, and which namespaces a listing asks for."""
+"""Which user a namespace is about, and which namespaces a listing asks for.
+
+This module imports no framework, because the command line loads it to erase a user.
+"""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from langgraph.store.base import ListNamespacesOp, MatchCondition
+import solid_memory
 
-from solid_memory import InvalidInputError
+if TYPE_CHECKING:
+    from langgraph.store.base import ListNamespacesOp, MatchCondition
 
 Namespace = tuple[str, ...]
 UserOf = Callable[[Namespace], str | None]
 Shared = Iterable[Sequence[str]] | UserOf | bool
 
-USER = "{user}"
+USER, TENANT, ANY = "{user}", "{tenant}", "{any}"
+_WILDCARDS = ("*", USER, TENANT, ANY)
 _DEFAULT = (("memories", USER), (USER, "memories"))
+_USERS = "users"
+# A pattern is never this long, so a deeper namespace is judged by its first labels.
+_DEEPEST = 100
 # With "~" rather than "%", which deepagents refuses in a namespace.
 _ESCAPE = re.compile("~(2E|00|7E)")
 _UNFIT = re.compile("[.\0]|~(?=2E|00|7E)")
 
 
 def to_label(user: str) -> str:
-    """A namespace label for any user id, such as an email address. `from_label` reverses it."""
+    """Return a namespace label for any user id, such as an email address.
+
+    LangGraph allows no "." in a label. `from_label` reverses this.
+    """
     if not isinstance(user, str) or not user:
-        raise InvalidInputError("a user id must be a string, and not empty")
+        raise solid_memory.InvalidInputError("a user id must be a string, and not empty")
     return _UNFIT.sub(lambda found: f"~{ord(found[0]):02X}", user)
 
 
 def from_label(label: str) -> str:
-    """The user id that a label stands for. One that `to_label` would not give stands for itself."""
+    """Return the user id that a label stands for. Any other label is returned as it is."""
     user = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), label)
     return user if user and to_label(user) == label else label
 
 
-def user_finder(shared: Shared, user: str | None) -> UserOf:
-    """A function from a namespace to the one user that it is about, if there is one."""
-    if callable(shared):
-        return shared
-    patterns = _patterns(shared, user)
+class Patterns:
+    """An app's `shared` setting, together with the one `user` of a one-person app."""
 
-    @lru_cache(maxsize=4096)
-    def user_of(namespace: Namespace) -> str | None:
-        users: set[str | None] = set()
-        for pattern in patterns:
-            if len(pattern) == len(namespace):
-                pairs = list(zip(pattern, namespace, strict=True))
-                if all(part in (label, "*", USER) for part, label in pairs):
-                    named = [from_label(label) for part, label in pairs if part == USER]
-                    users.update(named or [user])
+    def __init__(self, shared: Shared, user: str | None, tenant: str | None = None) -> None:
+        self._user, self._tenant = user, tenant
+        self._function = shared if callable(shared) else None
+        self.are_chosen = not isinstance(shared, bool)
+        """Whether the app gave its own patterns or function."""
+        if isinstance(shared, bool):
+            self._patterns = [*_DEFAULT, *([("memories",)] if user else [])]
+        else:
+            self._patterns = [] if callable(shared) else list(map(self._checked, shared))
+        self._matched = lru_cache(maxsize=4096)(self._match)
+
+    def shared_user(self, namespace: Namespace) -> str | None:
+        """Return the user with whose other apps a namespace is shared, if it is."""
+        return self._function(namespace) if self._function else self._matched(namespace)
+
+    def belongs_to(self, namespace: Namespace) -> str | None:
+        """Return the user to whom a namespace belongs, whether or not it is shared."""
+        for end in range(min(len(namespace), _DEEPEST), 0, -1):
+            if user := self._guarded(namespace[:end], is_whole=end == len(namespace)):
+                return user
+        if namespace[:1] == (_USERS,) and namespace[1:] and not self._is_a_tenant(namespace):
+            return from_label(namespace[1])
+        return self._user if namespace else None
+
+    def spans_users(self, prefix: Namespace) -> bool:
+        """Return whether a prefix stops short of the label that says whose namespace it is."""
+        return not prefix or any(
+            {USER, TENANT}.intersection(pattern[len(prefix) :]) and _fits(pattern, prefix)
+            for pattern in self._patterns
+        )
+
+    def earlier_user(self, user: str) -> str | None:
+        """Return the label that a tenant's user had while a "*" did not stand for a tenant."""
+        has_star = any("*" in each[: each.index(USER)] for each in self._patterns if USER in each)
+        user_id, tenant = solid_memory.split_tenant(user)
+        return user_id if has_star and tenant is not None else None
+
+    def _guarded(self, namespace: Namespace, *, is_whole: bool) -> str | None:
+        try:
+            return self.shared_user(namespace)
+        except (IndexError, ValueError):
+            if is_whole:
+                raise
+            return None  # The app's function was written for its own namespaces, not their starts.
+
+    def _is_a_tenant(self, namespace: Namespace) -> bool:
+        """Return whether the app's own patterns give the label after "users" another meaning."""
+        return any(
+            pattern[0] == _USERS and USER in pattern[2:] and _fits(pattern, namespace)
+            for pattern in self._patterns
+        )
+
+    def _match(self, namespace: Namespace) -> str | None:
+        fitting = (p for p in self._patterns if len(p) == len(namespace) and _fits(p, namespace))
+        users = {user for pattern in fitting for user in self._users_in(pattern, namespace)}
         return users.pop() if len(users) == 1 else None
 
-    return user_of
+    def _users_in(self, pattern: Namespace, namespace: Namespace) -> list[str | None]:
+        first = pattern.index(USER) if USER in pattern else 0
+        pairs = list(zip(pattern, namespace, strict=True))
+        tenants = [
+            label
+            for at, (part, label) in enumerate(pairs)
+            if part == TENANT or (part == "*" and at < first)
+        ]
+        named: list[str | None] = [from_label(label) for part, label in pairs if part == USER]
+        users = named or [self._user]
+        if not tenants:
+            return users
+        # No label holds a ".", so joining several with one is unambiguous.
+        tenant = from_label(tenants[0]) if len(tenants) == 1 else ".".join(tenants)
+        is_named = solid_memory.literal_user(tenant) is not None
+        return [
+            solid_memory.in_tenant(user, tenant)
+            if user and is_named and solid_memory.literal_user(user)
+            else None
+            for user in users
+        ]
+
+    def _checked(self, pattern: Sequence[str]) -> Namespace:
+        if isinstance(pattern, str) or not all(isinstance(part, str) for part in pattern):
+            raise solid_memory.InvalidInputError(
+                f'shared takes a list of tuples, such as [("memories", "{USER}")]'
+            )
+        checked = tuple(pattern)
+        if USER not in checked and self._user is None:
+            raise solid_memory.InvalidInputError(
+                f"the shared pattern {checked} has no {USER}; add one, or set user="
+            )
+        before = checked[: checked.index(USER)] if USER in checked else ()
+        if self._tenant is not None and (TENANT in checked or "*" in before):
+            raise solid_memory.InvalidInputError(
+                f"the shared pattern {checked} names a tenant, and so does tenant=; "
+                f"remove one, or write {ANY} for a label that is no tenant"
+            )
+        return checked
 
 
-def spans_users(shared: Shared, user: str | None, prefix: Namespace) -> bool:
-    """Whether a prefix stops short of the label that would say whose namespace it is."""
-    patterns = () if callable(shared) else _patterns(shared, user)
-    return not prefix or any(
-        USER in pattern[len(prefix) :]
-        and all(part in (label, "*") for part, label in zip(pattern, prefix, strict=False))
-        for pattern in patterns
-    )
+def _fits(pattern: Namespace, namespace: Namespace) -> bool:
+    """Return whether a pattern and a namespace agree for as long as both last."""
+    pairs = zip(pattern, namespace, strict=False)
+    return all(part == label or part in _WILDCARDS for part, label in pairs)
 
 
-def _patterns(shared: Iterable[Sequence[str]] | bool, user: str | None) -> list[Namespace]:
-    if isinstance(shared, bool):
-        return [*_DEFAULT, *([("memories",)] if user else [])]
-    return [_checked(pattern, user) for pattern in shared]
+def personal_data() -> solid_memory.PersonalData:
+    """Say whose an item is that was stored with no user, by the default patterns."""
+    default = Patterns(True, None)
 
+    def user_of(memory: solid_memory.Memory) -> str | None:
+        return default.belongs_to(memory.collection)
 
-def _checked(pattern: Sequence[str], user: str | None) -> Namespace:
-    if isinstance(pattern, str) or not all(isinstance(part, str) for part in pattern):
-        raise InvalidInputError(f'shared takes a list of tuples, such as [("memories", "{USER}")]')
-    if USER not in pattern and user is None:
-        raise InvalidInputError(
-            f"the shared pattern {tuple(pattern)} has no {USER}; add one, or set user="
-        )
-    return tuple(pattern)
+    def labels_of(memory: solid_memory.Memory) -> list[str]:
+        one_person = (memory.app or "").partition(" for ")[2]
+        return [*map(from_label, (*memory.collection, memory.key or "")), one_person]
+
+    return solid_memory.PersonalData(user_of, labels_of)
 
 
 def listed(namespaces: Iterable[Namespace], op: ListNamespacesOp) -> list[Namespace]:
@@ -89,7 +178,7 @@ def listed(namespaces: Iterable[Namespace], op: ListNamespacesOp) -> list[Namesp
 
 def _matches(condition: MatchCondition, namespace: Namespace) -> bool:
     if condition.match_type not in ("prefix", "suffix"):
-        raise InvalidInputError(f"there is no match type {condition.match_type!r}")
+        raise solid_memory.InvalidInputError(f"there is no match type {condition.match_type!r}")
     path = condition.path
     if len(path) > len(namespace):
         return False

@@ -1,6 +1,6 @@
 """What each async call reads and writes, so that `CallOrder` keeps those that conflict in order."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import Any, Self, TypeVar
@@ -35,26 +35,17 @@ def paths_of(namespaces: Iterable[Namespace], user_of: UserOf) -> Iterator[Path]
             yield ("users", user)
 
 
-def joined(batches: Iterable[list[PutOp]], stored: Container[str]) -> Iterator[list[PutOp]]:
-    """Join batches of writes wherever that gives the same result as writing them one by one.
-
-    In one batch, only the last write of a key counts, and new items are dated after those that
-    overwrite one of the `stored` keys.
-    """
+def joined(batches: Iterable[list[PutOp]]) -> Iterator[list[PutOp]]:
+    """Join batches of writes until a key repeats, since only its last write in a batch counts."""
     ops: list[PutOp] = []
     seen: set[str] = set()
-    earlier: set[str] = set()  # These may have been put or deleted since `stored` was read.
-    has_new = False
     for batch in batches:
         keys = {op.key for op in batch}
-        overwrites = any(key in stored or key in earlier for key in keys)
-        if not seen.isdisjoint(keys) or (has_new and overwrites):
+        if not seen.isdisjoint(keys):
             yield ops
-            ops, seen, has_new = [], set(), False
+            ops, seen = [], set()
         ops += batch
         seen |= keys
-        has_new = has_new or any(key not in stored or key in earlier for key in keys)
-        earlier |= keys
     yield ops
 
 

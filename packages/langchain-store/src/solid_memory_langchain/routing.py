@@ -1,55 +1,118 @@
-"""Which store a namespace or a prefix is for, when each user has one."""
+"""Which store a namespace or a prefix is for, and moving items when the patterns change that."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from weakref import WeakSet
 
-from solid_memory import InvalidInputError, View, Views, literal_user
-from solid_memory_langchain.namespaces import Namespace, Shared, UserOf, spans_users
+from solid_memory import (
+    AccessError,
+    InvalidInputError,
+    SolidMemoryError,
+    StorageError,
+    View,
+    Views,
+    freed_lock,
+    literal_user,
+)
+from solid_memory_langchain.namespaces import Namespace, Patterns
 
 _PREFIXES = ("prefixes",)
 _CALL = "a search or a listing"
 
 
 class Router:
-    """`("alice",)` looks like `("settings",)`, so a directory has the prefixes of users' items."""
+    """Finds the view for a namespace. Before a view's first use, its items get today's users.
 
-    def __init__(self, views: Views, user_of: UserOf, shared: Shared, user: str | None) -> None:
-        self._views, self._user_of, self._shared, self._user = views, user_of, shared, user
+    In a fleet, `("alice",)` looks like `("settings",)`, so a directory in the fallback store has
+    the prefixes under which users have items.
+    """
+
+    def __init__(self, views: Views, patterns: Patterns) -> None:
+        self._views, self._patterns = views, patterns
+        self._claimed: WeakSet[View] = WeakSet()
+        self._stranded: set[str] | None = None
+        """The users whose items could not yet be moved out of the fallback. None until tried."""
+        self._moving = freed_lock()
+        # Opening alone must be enough for `delete --user` to follow new patterns.
+        with suppress(SolidMemoryError):
+            views.main.claim(patterns.belongs_to, overrule=patterns.are_chosen, refresh=False)
 
     def holder(self, namespace: Namespace) -> str | None:
-        """In a fleet, whose store a namespace is in. What lies below a user's is theirs too."""
-        if not self._views.is_fleet:
-            return None
-        starts = (namespace[:end] for end in range(len(namespace), 0, -1))
-        return next(filter(None, map(self._user_of, starts)), None)
+        """In a fleet, return the user whose store a namespace is in."""
+        return self._patterns.belongs_to(namespace) if self._views.is_fleet else None
+
+    def view(self, user: object) -> View:
+        """Return the view of a user's store or, for None, of the only store or the fallback."""
+        if self._views.is_fleet:
+            self._empty_fallback(user)
+        view = self._views.of(user)
+        if view not in self._claimed:
+            self._claim(view, literal_user(user))
+        return view
 
     def note(self, namespaces: Iterable[Namespace]) -> None:
-        """Before items are put there."""
+        """Enter the prefixes of some namespaces in the directory, before items are put there."""
         for namespace in set(namespaces) if self._views.is_fleet else ():
             if user := literal_user(self.holder(namespace)):
                 starts = (namespace[:end] for end in range(1, len(namespace)))
-                unclear = [each for each in starts if not (self.holder(each) or self._spans(each))]
-                self._views.note(_PREFIXES, user, map(".".join, unclear))
+                spans = self._patterns.spans_users
+                unclear = [each for each in starts if not (self.holder(each) or spans(each))]
+                self._views.note(_PREFIXES, user, map(".".join, unclear), new=True)
 
     def searched(self, prefix: Namespace) -> View:
-        views = self._views
+        """Return the one view that holds all items under a prefix, or raise if there is none."""
+        views, main = self._views, self.view(None)
         if not views.is_fleet:
-            return views.main
+            return main
         if user := self.holder(prefix):
-            return views.of(user) if literal_user(user) else views.across(_CALL)
-        if self._spans(prefix):
+            return self.view(user) if literal_user(user) else views.across(_CALL)
+        if self._patterns.spans_users(prefix):
             return views.across(_CALL)
         try:
-            view = views.holder(_PREFIXES, ".".join(prefix))
+            user = views.user_holding(_PREFIXES, ".".join(prefix))
         except InvalidInputError:  # Several users have items there.
             return views.across(_CALL)
-        if view is not views.main and any(
-            each[: len(prefix)] == prefix for each in views.main.collections()
-        ):
+        view = self.view(user)
+        if user is not None and any(each[: len(prefix)] == prefix for each in main.collections()):
             raise InvalidInputError(
                 f"the items under {prefix} are in a user's store and in the fallback; "
                 "give a longer prefix"
             )
         return view
 
-    def _spans(self, prefix: Namespace) -> bool:
-        return spans_users(self._shared, self._user, prefix)
+    def _claim(self, view: View, user: str | None) -> None:
+        if self._views.is_fleet and user and (earlier := self._patterns.earlier_user(user)):
+            self._move(self._views.of(earlier), {user})
+        # The call itself will report a store that is out of reach, and a reader needs no claim.
+        with suppress(StorageError):
+            with suppress(AccessError):
+                view.claim(self._patterns.belongs_to, overrule=self._patterns.are_chosen)
+            self._claimed.add(view)
+
+    def _empty_fallback(self, user: object) -> None:
+        """Move the items that were stored in the fallback before a pattern gave them a user."""
+        main = self._views.main
+        if self._stranded is None:
+            with self._moving:
+                if self._stranded is None:
+                    self._stranded = self._move_all(main)
+        if user in self._stranded:
+            self._move(main, {str(user)})
+            self._stranded.discard(str(user))
+
+    def _move_all(self, main: View) -> set[str]:
+        namespaces = main.collections(include_hidden=True)
+        users = {user for each in namespaces if (user := literal_user(self.holder(each)))}
+        self.note(namespaces)
+        # One user's store that can't be opened must not stop the others' calls.
+        with suppress(Exception):
+            if users:
+                self._move(main, users)
+            users.clear()
+        return users
+
+    def _move(self, source: View, users: set[str]) -> None:
+        def user_of(namespace: Namespace) -> str | None:
+            return user if (user := self.holder(namespace)) in users else None
+
+        source.hand_over(user_of, self._views.of)

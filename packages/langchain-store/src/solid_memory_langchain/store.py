@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import weakref
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import UTC, datetime
 from functools import partial
@@ -28,6 +28,7 @@ from langgraph.store.base import (
 from solid_memory import (
     CallOrder,
     Delete,
+    ErasureReceipt,
     Fleet,
     InvalidInputError,
     Memory,
@@ -38,6 +39,7 @@ from solid_memory import (
     StoreFor,
     View,
     Views,
+    in_tenant,
     one_look,
     open_stores,
 )
@@ -69,6 +71,7 @@ class _Store(BaseStore):
         app: str = "default",
         shared: Shared = True,
         user: str | None = None,
+        tenant: str | None = None,
         foreign: Callable[[Memory], dict[str, Any]] | Literal[False] | None = None,
         **options: Any,
     ) -> None:
@@ -79,14 +82,16 @@ class _Store(BaseStore):
         self._shows_foreign = foreign is not False
         self.user = user
         shared = shared if callable(shared) or isinstance(shared, bool | str) else [*shared]
-        patterns = Patterns(shared, user)
+        self._patterns = patterns = Patterns(shared, user, tenant)
         self.user_of = patterns.shared_user
         stores = open_stores(location, **options)
         self._owns_store = stores is not getattr(location, "store", location)
         # One-person apps use the same namespaces for different people, so each is its own origin.
         app = app if user is None else f"{app} for {user}"
         mapping = LangGraphMapping(foreign or standard_value)
-        self.views = Views(stores, FRAMEWORK, app, share=shared is not False, mapping=mapping)
+        self.views = Views(
+            stores, FRAMEWORK, app, share=shared is not False, mapping=mapping, tenant=tenant
+        )
         self.router = Router(self.views, patterns)
         self.view, self.store = self.views.main, self.views.main.store
         self.index_config, self.ttl_config = index, ttl
@@ -128,11 +133,7 @@ class _Store(BaseStore):
     def _write_batches(self, calls: list[tuple[list[PutOp], Loop]]) -> list[list[Result]]:
         """Write several calls' batches together. They share a namespace and an event loop."""
         batches, loop = [ops for ops, _ in calls], calls[0][1]
-        stored: Container[str] = ()
-        if len(batches) > 1:
-            namespace, keys = prefix_of(batches[0][0]), {op.key for ops in batches for op in ops}
-            stored = self.view_of(namespace).known(namespace, keys)
-        for ops in joined(batches, stored):
+        for ops in joined(batches):
             self.run(ops, loop)
         return [[None] * len(ops) for ops in batches]
 
@@ -154,6 +155,11 @@ class _Store(BaseStore):
 
     async def __aexit__(self, *exception: object) -> None:
         await self._order.run(self.close, writes=[()])
+
+    def _erase_user(self, user: str, unclaimed: bool, tenant: str | None) -> ErasureReceipt:
+        # Getting a view first gives its stored items the users that today's patterns name.
+        self.router.view(in_tenant(user, tenant) if self.views.is_fleet else None)
+        return self.views.erase_user(user, unclaimed=unclaimed, tenant=tenant)
 
     def _start_sweeper(self, minutes: float | None) -> Future[None]:
         if self._sweeper is None or self._sweeper.future.done() or minutes:
@@ -181,7 +187,7 @@ class _Store(BaseStore):
             self.router.note(put.collection for put in puts)
             routed = ((self.router.holder(each.collection), each) for each in both)
             for user, group in self.views.grouped(routed).items():
-                view = self.views.of(user)
+                view = self.router.view(user)
                 its_puts = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
                 view.write([*its_puts, *(op for op in group if isinstance(op, Delete))])
             if self._shapes:
@@ -214,7 +220,7 @@ class _Store(BaseStore):
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
     def view_of(self, namespace: Namespace) -> View:
-        return self.views.of(self.router.holder(namespace))
+        return self.router.view(self.router.holder(namespace))
 
     def _shown_user(self, namespace: Namespace) -> str | None:
         return self.user_of(namespace) if self._shows_foreign else None
@@ -261,7 +267,10 @@ class _Store(BaseStore):
         if op.ttl is not None:
             entry.expires = datetime.now(UTC) + lifetime("ttl", op.ttl)
             entry.settings = {**entry.settings, "ttl": op.ttl}
-        return Put(namespace, op.key, entry, self.user_of(namespace), vectors={})
+        if user := self.user_of(namespace):
+            return Put(namespace, op.key, entry, user, vectors={})
+        holder = self._patterns.belongs_to(namespace)
+        return Put(namespace, op.key, entry, holder, vectors={}, private=holder is not None)
 
     def embedded(self, view: View, puts: list[Put], loop: Loop = None) -> list[Put]:
         return self._indexer.embedded(view, puts, loop) if self._indexer else puts
@@ -287,6 +296,12 @@ class SolidStore(_Store):
     def setup(self) -> None:
         """The database stores need this call, and so apps make it. Ours is ready when opened."""
 
+    def erase_user(
+        self, user: str, *, unclaimed: bool = False, tenant: str | None = None
+    ) -> ErasureReceipt:
+        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        return self._erase_user(user, unclaimed, tenant)
+
     def sweep_ttl(self) -> int:
         """Erase the expired items, and count them."""
         return sweep(self.views)
@@ -299,10 +314,17 @@ class SolidStore(_Store):
 
 
 class AsyncSolidStore(_Store):
-    """`SolidStore` for apps that await these four calls, as on `AsyncPostgresStore`."""
+    """`SolidStore` for apps that await these five calls, as on `AsyncPostgresStore`."""
 
     async def setup(self) -> None:
         """The database stores need this call, and so apps make it. Ours is ready when opened."""
+
+    async def erase_user(
+        self, user: str, *, unclaimed: bool = False, tenant: str | None = None
+    ) -> ErasureReceipt:
+        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        erase = partial(self._erase_user, user, unclaimed, tenant)
+        return await self._order.run(erase, writes=[()])
 
     async def sweep_ttl(self) -> int:
         return await self._order.run(partial(sweep, self.views), writes=[()])

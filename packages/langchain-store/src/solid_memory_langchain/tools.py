@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from solid_memory import InvalidInputError, LimitError, PolicyError, Scope, literal_user
 from solid_memory_langchain.indexing import Loop
-from solid_memory_langchain.namespaces import USER, Namespace, to_label
+from solid_memory_langchain.namespaces import TENANT, USER, Namespace, to_label
 from solid_memory_langchain.store import AsyncSolidStore, SolidStore
 from solid_memory_langchain.ttl import refresh
 
@@ -76,27 +76,43 @@ class _Forget(BaseModel):
 
 
 def memory_tools(
-    store: Store, *, user: str | None = None, namespace: Sequence[str] = ("memories", USER)
+    store: Store,
+    *,
+    user: str | None = None,
+    tenant: str | None = None,
+    namespace: Sequence[str] = ("memories", USER),
 ) -> list[BaseTool]:
-    """`remember`, `recall` and `forget`, for `user`, or else the store's user, or the run's."""
+    """`remember`, `recall` and `forget`, for `user`, or else the store's user, or the run's.
+
+    A `{tenant}` in the namespace is `tenant`, or else the run's `tenant_id`.
+    """
     if not isinstance(store, Store):
         raise InvalidInputError("memory_tools takes a SolidStore")
     if USER not in namespace and store.user is None:
         raise InvalidInputError(f"the namespace needs a {USER} label, or all users would share it")
-    if isinstance(namespace, str) or any("{" in part and part != USER for part in namespace):
-        raise InvalidInputError(f"the namespace is a tuple, whose only placeholder is {USER}")
+    if isinstance(namespace, str) or any(
+        "{" in part and part not in (USER, TENANT) for part in namespace
+    ):
+        raise InvalidInputError(
+            f"the namespace is a tuple, whose only placeholders are {USER} and {TENANT}"
+        )
+    if tenant is not None and TENANT not in namespace:
+        raise InvalidInputError(f"the namespace needs a {TENANT} label, or tenants would share it")
+
+    def namespace_of(config: RunnableConfig) -> Namespace:
+        labels = {USER: to_label(user or store.user or _of_run(config, "user"))}
+        if TENANT in namespace:
+            labels[TENANT] = to_label(tenant or _of_run(config, "tenant"))
+        return tuple(labels.get(part, part) for part in namespace)
 
     def tool(name: str, call: type[_Remember | _Recall | _Forget]) -> BaseTool:
-        def run(config: RunnableConfig, arguments: dict[str, Any], loop: Loop) -> str:
-            label = to_label(user or store.user or _user_of_run(config))
-            where = tuple(label if part == USER else part for part in namespace)
-            return call(**arguments).run(store, where, loop)
-
         def blocking(config: RunnableConfig, **arguments: Any) -> str:
-            return run(config, arguments, None)
+            return call(**arguments).run(store, namespace_of(config), None)
 
         async def awaited(config: RunnableConfig, **arguments: Any) -> str:
-            return await store.in_thread(partial(run, config, arguments))
+            where = namespace_of(config)
+            run = partial(call(**arguments).run, store, where)
+            return await store.in_thread(run, where, writes=call is not _Recall)
 
         return StructuredTool.from_function(
             blocking, awaited, name, call.__doc__, args_schema=call, handle_tool_error=True
@@ -105,16 +121,16 @@ def memory_tools(
     return [tool("remember", _Remember), tool("recall", _Recall), tool("forget", _Forget)]
 
 
-def _user_of_run(config: RunnableConfig) -> str:
-    settings = config.get("configurable", {})
-    user = settings.get("user_id")
-    if user is None:
+def _of_run(config: RunnableConfig, what: str) -> str:
+    """Return the run's `user_id` or `tenant_id`, from its settings or its context."""
+    settings, name = config.get("configurable", {}), f"{what}_id"
+    found = settings.get(name)
+    if found is None:
         context = getattr(settings.get("__pregel_runtime"), "context", None)
-        is_dict = isinstance(context, Mapping)
-        user = context.get("user_id") if context and is_dict else getattr(context, "user_id", None)
-    if user is None or literal_user(str(user)) is None:
+        found = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+    if found is None or literal_user(str(found)) is None:
         raise InvalidInputError(
-            "the memory tools need one user: pass user= to memory_tools, or give the run a "
-            'user_id in its context or in config["configurable"]'
+            f"the memory tools need one {what}: pass {what}= to memory_tools, or give the run a "
+            f'{name} in its context or in config["configurable"]'
         )
-    return str(user)
+    return str(found)

@@ -1,7 +1,6 @@
 """Items that expire: their lifetimes, renewing them on reads, and sweeping."""
 
 import logging
-import math
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -17,7 +16,7 @@ _log = logging.getLogger("solid_memory")
 
 
 def lifetime(name: str, minutes: object) -> timedelta:
-    if type(minutes) is bool or not isinstance(minutes, int | float) or math.isnan(minutes):
+    if type(minutes) is bool or not isinstance(minutes, int | float):
         raise InvalidInputError(f"{name} must be a number of minutes")
     if not 0 <= minutes <= _LONGEST_MINUTES:
         raise InvalidInputError(f"{name} must be from 0 minutes to 1,000 years")

@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
-from langchain_core.vectorstores import VectorStore
 from langchain_core.vectorstores.utils import maximal_marginal_relevance
 
 from solid_memory import Delete, InvalidInputError, MemoryStore, Put, Record, Scope, View
 from solid_memory_langchain.indexing import Indexer
 from solid_memory_langchain.mapping import DOCUMENTS
+from solid_memory_langchain.ordering import OrderedVectorStore
 from solid_memory_langchain.values import as_json
 
 Filter = Mapping[str, Any] | Callable[[Document], bool] | None
 
 
-class SolidVectorStore(VectorStore):
+class SolidVectorStore(OrderedVectorStore):
     """Documents as memories. With a `user`, they are about that user, and shared."""
 
     def __init__(
@@ -30,6 +30,7 @@ class SolidVectorStore(VectorStore):
         *,
         collection_name: str = "langchain",
         user: str | None = None,
+        tenant: str | None = None,
         app: str = "default",
         shared: bool = True,
         **options: Any,
@@ -43,7 +44,7 @@ class SolidVectorStore(VectorStore):
         self._owns_store = self.store is not location
         self._embedding, self._user = embedding, user
         self._collection = (collection_name, user or "")
-        self._view = View(self.store, DOCUMENTS, app, share=shared)
+        self._view = View(self.store, DOCUMENTS, app, share=shared, tenant=tenant)
         self._indexer = Indexer({"embed": embedding})
 
     @property

@@ -211,8 +211,10 @@ class _Block:
         to_store = {name: stored[name] if v == ours[name] else v for name, v in merged.items()}
         if not self._is_stored(record, to_store):
             if not sync.dry_run and self._put(to_store, memory.etag) is None:
-                raise ConflictError  # It now has a forgotten text, and so is forgotten too.
-            self._tell("pulled", memory)
+                # The agent wrote a forgotten text. The memory stays, and the block gets it back.
+                merged = merged | {"text": ours["text"]}
+            else:
+                self._tell("pulled", memory)
         changes = {name: v for name, v in merged.items() if v not in (None, theirs[name])}
         # An agent that is still running may yet write back any of the earlier versions.
         bases = [*(base for base in bases if running and base != theirs), theirs]

@@ -14,6 +14,7 @@ from solid_memory import (
     View,
     Views,
     freed_lock,
+    in_tenant,
     literal_user,
     open_stores,
 )
@@ -42,6 +43,7 @@ class LettaBridge:
         *,
         agent_id: str,
         user: str,
+        tenant: str | None = None,
         shared: Iterable[str] | bool | None = None,
         app: str = "default",
         **options: Any,
@@ -54,6 +56,7 @@ class LettaBridge:
         if not isinstance(agent_id, str) or not agent_id.strip():
             raise InvalidInputError("agent_id must be the id of a Letta agent")
         self._server = Server(client)
+        user = in_tenant(user, tenant)
         self._view = view_of(store, user, app, options)
         self._shared = _checked(shared)
         self._lock = freed_lock()

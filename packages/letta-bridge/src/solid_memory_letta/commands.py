@@ -34,6 +34,11 @@ user_option = click.option(
     callback=lambda context, parameter, value: value.strip(),
     help="Whom the agent's memory is about.",
 )
+tenant_option = click.option(
+    "--tenant",
+    callback=lambda context, parameter, value: value and value.strip(),
+    help="The tenant that the user is in.",
+)
 app_option = click.option(
     "--app", default="default", help="Agents learn from those of other apps, not their own."
 )
@@ -65,6 +70,7 @@ def letta() -> None:
 @letta.command()
 @click.argument("agent_id")
 @user_option
+@tenant_option
 @url_option
 @click.option(
     "--share",
@@ -81,6 +87,7 @@ def letta() -> None:
 def sync(
     agent_id: str,
     user: str,
+    tenant: str | None,
     url: str,
     patterns: tuple[str, ...],
     was: str | None,
@@ -99,6 +106,7 @@ def sync(
         solid_memory.open_store(create=not dry_run),
         agent_id=agent_id.strip(),
         user=user,
+        tenant=tenant,
         shared=False if no_share else patterns or None,
         app=app,
     )
@@ -108,6 +116,7 @@ def sync(
 @letta.command()
 @click.argument("agent")
 @user_option
+@tenant_option
 @url_option
 @click.option("--name", help="Default: the old agent's.")
 @click.option("--model", metavar="HANDLE", help="Default: the old agent's.")
@@ -149,6 +158,7 @@ def agents(app: str, as_json: bool) -> None:
 @click.argument("folder", type=click.Path())
 @click.option("--name", required=True, help="The project in file memory, the same on each machine.")
 @click.option("--user", "-u", help="Keep its sections as memories about this user. Remembered.")
+@tenant_option
 @click.option(
     "--missing",
     type=click.Choice(["upload", "drop"]),
@@ -156,13 +166,19 @@ def agents(app: str, as_json: bool) -> None:
 )
 @syncing
 def code(
-    folder: str, name: str, user: str | None, missing: Missing | None, dry_run: bool, **how: Any
+    folder: str,
+    name: str,
+    user: str | None,
+    tenant: str | None,
+    missing: Missing | None,
+    dry_run: bool,
+    **how: Any,
 ) -> None:
     """Sync Letta Code's memory FOLDER through file memory, by git commits."""
     from solid_memory_letta.code.bridge import LettaCodeBridge
 
     store = solid_memory.open_store(create=not dry_run)
-    bridge = LettaCodeBridge(store, folder, name=name, user=user and user.strip())
+    bridge = LettaCodeBridge(store, folder, name=name, user=user and user.strip(), tenant=tenant)
     # A watch must not undo a later erasure.
     choices = iter([missing])
     _repeat(lambda: bridge.sync(dry_run=dry_run, missing=next(choices, None)), **how)

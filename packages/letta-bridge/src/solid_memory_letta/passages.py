@@ -22,6 +22,7 @@ from solid_memory import (
     Record,
     Scope,
     ScopeError,
+    stored_user,
 )
 from solid_memory_letta.audience import Sharing, audience
 from solid_memory_letta.batches import outcomes
@@ -183,7 +184,7 @@ class _Passages:
         memory, user, changes = record.memory, self._user, {"private": not self._share}
         # What was shared was one user's alone. It stays theirs, so that erasing them reaches it.
         if user is None and (not memory.private or record.value.get(_KEEPS_USER)):
-            user = self._sync.user if memory.user == self._sync.was else memory.user
+            user = self._sync.user if memory.user == self._sync.was else stored_user(memory.user)
             changes[_KEEPS_USER] = True
         if (memory.private, memory.user) == (changes["private"], user):
             return None

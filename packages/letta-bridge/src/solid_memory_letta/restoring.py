@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from letta_client import Letta
 
-from solid_memory import InvalidInputError, NotFoundError, Record, Scope, View
+from solid_memory import InvalidInputError, NotFoundError, Record, Scope, View, in_tenant
 from solid_memory_letta.audience import claim
 from solid_memory_letta.blocks import block_state, keep_history
 from solid_memory_letta.bridge import LettaBridge, Store, view_of
@@ -37,6 +37,7 @@ def restore(
     *,
     agent: str,
     user: str,
+    tenant: str | None = None,
     name: str | None = None,
     model: str | None = None,
     embedding: str | None = None,
@@ -44,6 +45,7 @@ def restore(
     **options: Any,
 ) -> Restored:
     """`agent` is the old one's id or name. The new one has the same memories, not copies."""
+    user = in_tenant(user, tenant)
     server, view = Server(client), view_of(store, user, app, options)
     old = _find(view, agent, user).value
     given = {"name": name, "model": model, "embedding": embedding}

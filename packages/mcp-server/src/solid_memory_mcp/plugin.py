@@ -17,6 +17,7 @@ _PORT = 8377
 
 @click.command()
 @click.option("--user", "-u", metavar="LABEL", help="Whom it acts for. Default: the store's owner.")
+@click.option("--tenant", metavar="NAME", help="The tenant that the user is in.")
 @click.option("--read-only", is_flag=True, help="Offer only recall and get.")
 @click.option("--app", metavar="NAME", help="Who writes. Default: the name that the client gives.")
 @click.option("--agent", metavar="IRI", help="Attribute new memories to this, such as a WebID.")
@@ -24,6 +25,7 @@ _PORT = 8377
 @click.option("--port", type=click.IntRange(0, 65535), help=f"For --http. Default: {_PORT}.")
 def mcp(
     user: str | None,
+    tenant: str | None,
     read_only: bool,
     app: str | None,
     agent: str | None,
@@ -37,9 +39,11 @@ def mcp(
     if port is not None and not http:
         raise click.UsageError("--port needs --http")
     store = solid_memory.open_store(agent=agent)
-    server = MemoryServer(store, user=user and user.strip(), read_only=read_only, app=app)
+    user, tenant = user and user.strip(), tenant and tenant.strip()
+    server = MemoryServer(store, user=user, tenant=tenant, read_only=read_only, app=app)
     labels = store.owners()
     whom = user or "the owner" + (f" ({', '.join(labels)})" if labels else "")
+    whom = solid_memory.in_tenant(whom, tenant)
     click.echo(solid_memory.printable(f"Acting for {whom} on {store.location}."), err=True)
     if http:
         serve_http(server, _PORT if port is None else port)

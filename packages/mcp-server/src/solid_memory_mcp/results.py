@@ -40,9 +40,6 @@ class Saved(BaseModel):
 
 class Forgotten(BaseModel):
     id: str
-    copies: list[str] = Field(
-        description="Ids of memories that say the same, and are not forgotten"
-    )
 
 
 def version_of(memory: Memory) -> str:

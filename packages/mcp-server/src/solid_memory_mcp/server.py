@@ -10,7 +10,14 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import ValidationError
 
-from solid_memory import OWNER, InvalidInputError, MemoryStore, SolidMemoryError, literal_user
+from solid_memory import (
+    OWNER,
+    InvalidInputError,
+    MemoryStore,
+    SolidMemoryError,
+    in_tenant,
+    literal_user,
+)
 from solid_memory_mcp.tools import Tools
 
 _READING = (
@@ -29,6 +36,7 @@ class MemoryServer(MCPServer[None]):
         store: MemoryStore,
         *,
         user: str | None = None,
+        tenant: str | None = None,
         read_only: bool = False,
         app: str | None = None,
     ) -> None:
@@ -41,7 +49,7 @@ class MemoryServer(MCPServer[None]):
             log_level=None,
             subscriptions=False,
         )
-        tools = Tools(store, user or OWNER, app)
+        tools = Tools(store, in_tenant(user or OWNER, tenant), app)
         self._offer(tools.recall, "Recall memories", reads=True)
         self._offer(tools.get, "Read a memory", reads=True)
         if not read_only:

@@ -154,9 +154,6 @@ class Tools:
             value["keywords"] = tags
         elif text == old.text:
             return Saved(status="unchanged", id=old.id, version=version)
-        # A view would take the write, and the fact that it replaces would go with it.
-        if text != old.text and view.was_forgotten(text, self._user):
-            raise ToolError(f"Nothing was changed: {_BARRED}.")
         user = self._user if record.is_foreign else stored_user(old.user)
         put = Put(record.collection, record.key, value, user, existing_only=True, if_match=old.etag)
         try:
@@ -164,21 +161,20 @@ class Tools:
         except ConflictError:
             raise ToolError(_CHANGED) from None
         if saved is None:
-            raise ToolError(f"The memory is now hidden from you, because {_BARRED}.")
+            raise ToolError(f"Nothing was changed: {_BARRED}.")
         return Saved(status="updated", id=saved.id, version=version_of(saved))
 
     def forget(self, context: Context[Any, Any], id: Id) -> Forgotten:
         """Hide a memory from all of the user's assistants, and keep them from storing it again.
 
         Call it only when the user asks you to forget something; for a fact that has changed, call
-        update. Forget any copies that it names too. Only the user can restore the memory or
-        erase it, with `solid-memory view`.
+        update. Memories that say the same are forgotten with it. Only the user can restore the
+        memory or erase it, with `solid-memory view`.
         """
         view = self._view(context)
         record = self._record(view, id)
         view.forget(record)
-        copies = view.with_text(record.memory.text, self._scope())
-        return Forgotten(id=record.memory.id, copies=[each.memory.id for each in copies[:50]])
+        return Forgotten(id=record.memory.id)
 
     def _view(self, context: Context[Any, Any]) -> View:
         client = context.session.client_params

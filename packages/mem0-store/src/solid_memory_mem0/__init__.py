@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from solid_memory import lazy_exports
 
 if TYPE_CHECKING:
+    from solid_memory_mem0.async_memory import AsyncSolidMemory
     from solid_memory_mem0.graph import SolidGraphStore
-    from solid_memory_mem0.memory import AsyncSolidMemory, SolidMemory
+    from solid_memory_mem0.memory import SolidMemory
     from solid_memory_mem0.migration import migrate
     from solid_memory_mem0.registration import register
     from solid_memory_mem0.vector_store import SolidVectorStore
@@ -15,7 +16,8 @@ else:
         __name__,
         {
             "graph": ["SolidGraphStore"],
-            "memory": ["AsyncSolidMemory", "SolidMemory"],
+            "async_memory": ["AsyncSolidMemory"],
+            "memory": ["SolidMemory"],
             "migration": ["migrate"],
             "registration": ["register"],
             "vector_store": ["SolidVectorStore"],

@@ -20,6 +20,8 @@ class SolidConfig(BaseModel):
     collection_name: str = "mem0"
     app: str = Field("default", description="Apps with different names are foreign to each other")
     shared: bool = Field(True, description="False turns sharing with other apps off")
+    tenant: str | None = Field(None, description="Equal user ids in two tenants are two people")
+    share_agent_memories: bool = Field(False, description="Share memories that have an agent_id")
     allow_public: bool = False
     embedding_model_dims: int | None = Field(None, description="If set, others are refused")
     copied_from: str | None = Field(None, description="Set when mem0 copies the config")

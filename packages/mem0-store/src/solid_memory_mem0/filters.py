@@ -15,7 +15,7 @@ _PRESENT = {"$ne": None}
 
 
 def translate(filters: Filter, waived: Collection[str] = ()) -> dict[str, Any]:
-    """`waived` names fields whose conditions count as met, unless they are negated."""
+    """A record that lacks a field in `waived` meets its condition, unless that is negated."""
     parts: list[Any] = []
     for key, condition in filters.items():
         if group := _GROUPS.get(key):
@@ -24,7 +24,9 @@ def translate(filters: Filter, waived: Collection[str] = ()) -> dict[str, Any]:
                 for each in _members(key, condition)
             ]
             parts.append({"$not": {"$or": inner}} if group == "$not" else {group: inner})
-        elif key not in waived:
+        elif key in waived:
+            parts += [{"$or": [{key: None}, {key: test}]} for test in _tests(condition)]
+        else:
             parts += [{key: test} for test in _tests(condition)]
     return {"$and": parts} if parts else {}
 

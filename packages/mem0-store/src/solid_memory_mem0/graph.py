@@ -67,9 +67,8 @@ class SolidGraphStore:
         self._memory = memory
         self._llm = config.llm and LlmFactory.create(config.llm.provider, config.llm.config)
         rows: SolidVectorStore = memory.vector_store
-        self._views = Views(
-            rows.views.stores, GRAPH, memory.config.vector_store.config.app, share=False
-        )
+        where = memory.config.vector_store.config
+        self._views = Views(rows.views.stores, GRAPH, where.app, share=False, tenant=where.tenant)
         self._model = rows.collection_name
         self._collection = (rows.collection_name,)
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 import solid_memory
 
 if TYPE_CHECKING:
-    from solid_memory import Draft, Format, Memory, RecordMapping
+    from solid_memory import Draft, Format, Memory, MemoryStore, PersonalData, RecordMapping
 
 FRAMEWORK = "mem0"
 GRAPH = "mem0-graph"
@@ -44,21 +46,37 @@ def _end_of(day: object) -> datetime | None:
         return None
 
 
+def _agent_of(memory: Memory) -> dict[str, Any]:
+    """Return the `agent_id` of another mem0 app's memory, so that filters by agent hold for it."""
+    if memory.framework == FRAMEWORK and '"agent_id"' in (memory.native or ""):
+        with suppress(ValueError, LookupError, TypeError):
+            return {"agent_id": json.loads(memory.native or "")["payload"]["agent_id"]}
+    return {}
+
+
 def sentence(relation: Mapping[str, Any]) -> str:
     names = (relation[part] for part in ("source", "relationship", "destination"))
     return " ".join(names).replace("_", " ")
 
 
 class Mem0Mapping:
+    """A memory of a run is private to its app. So is one of an agent, unless `shares_agents`."""
+
+    def __init__(self, *, shares_agents: bool = False) -> None:
+        self._shares_agents = shares_agents
+
     def to_draft(self, value: dict[str, Any]) -> Draft:
         text = value.get("data")
         has_text = isinstance(text, str)
         derived = [name for name in _DERIVED if name in value] if has_text else []
+        native = {"payload": {k: v for k, v in value.items() if k not in derived}}
+        of_an_agent = bool(value.get("agent_id"))
+        opted_in = {"shared": True} if of_an_agent and self._shares_agents else {}
         return solid_memory.Draft(
             text if isinstance(text, str) else "",
-            {"payload": {k: v for k, v in value.items() if k not in derived}, "derived": derived},
+            {**native, "derived": derived, **opted_in},
             rendered=not has_text,
-            private=not has_text or bool(value.get("run_id")),
+            private=not has_text or bool(value.get("run_id")) or (of_an_agent and not opted_in),
             expires=_end_of(day) if (day := value.get("expiration_date")) else None,
             fields={
                 "created": _time(value.get("created_at")),
@@ -79,6 +97,7 @@ class Mem0Mapping:
         return {
             **_derived(memory.text),
             "user_id": user,
+            **_agent_of(memory),
             "created_at": (memory.created or memory.updated).isoformat(),
             "updated_at": memory.updated.isoformat(),
         }
@@ -117,3 +136,17 @@ def solid_memory_formats() -> dict[str, Format]:
     from solid_memory_mem0.results import MEM0
 
     return {FRAMEWORK: MEM0}
+
+
+def _history_file(store: MemoryStore, user: str) -> Iterator[str]:
+    if FRAMEWORK in store.frameworks():
+        yield (
+            "If an app uses mem0's own Memory class, and not SolidMemory, its history file still "
+            "holds texts and recent messages. That is history_db_path, by default "
+            "~/.mem0/history.db; delete the file."
+        )
+
+
+@solid_memory.hookimpl
+def solid_memory_personal_data() -> dict[str, PersonalData]:
+    return {FRAMEWORK: solid_memory.PersonalData(on_erase=_history_file)}

@@ -1,17 +1,17 @@
 """`SolidMemory`: mem0's `Memory` with a graph, and without its hazards."""
 
-import asyncio
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, Self
 
-from mem0 import AsyncMemory, Memory
+from mem0 import Memory
 from mem0.configs.base import MemoryConfig
 from mem0.exceptions import LLMError, VectorStoreError
 
 from solid_memory import (
+    ErasureReceipt,
     InvalidInputError,
     MemoryStore,
     Record,
@@ -31,8 +31,8 @@ Reply = dict[str, Any]
 _log = logging.getLogger("solid_memory")
 
 
-class _Solid:
-    """What both classes do around mem0's own methods. It all blocks."""
+class SolidBase:
+    """What `SolidMemory` and `AsyncSolidMemory` do around mem0's own methods. It all blocks."""
 
     config: Any
     db: Any
@@ -85,6 +85,21 @@ class _Solid:
         given, views = self.config.vector_store.config.location, self.vector_store.views
         if views.stores is not getattr(given, "store", given):
             views.close()
+
+    def _erase_user(self, user_id: str, unclaimed: bool) -> ErasureReceipt:
+        # The file may hold texts and messages from before the app used this class.
+        self.db.deleted(self.vector_store.keys_of(user_id))
+        self.db.forget_messages(lambda ids: ids.get("user_id") == user_id)
+        return self.vector_store.views.erase_user(user_id, unclaimed=unclaimed)
+
+    def _withheld(self, memory_id: str, args: tuple[Any, ...], options: Filter) -> Reply | None:
+        """Return the reply to an update whose new text was forgotten, which changes nothing."""
+        text = args[0] if args else options.get("text", options.get("data"))
+        record = self.vector_store.record(memory_id) if isinstance(text, str) else None
+        user = record and record.value.get("user_id")
+        if user and self.vector_store.holder(memory_id).was_forgotten(str(text), user):
+            return {"message": "Memory not updated, because the new text was forgotten."}
+        return None
 
     def _process_metadata_filters(self, metadata_filters: Filter) -> Reply:
         # mem0 merges a group's conditions into the top level, where one user_id replaces another.
@@ -164,7 +179,7 @@ class _Solid:
         (self.graph or SolidGraphStore(self)).reset()
 
 
-class SolidMemory(_Solid, Memory):  # type: ignore[misc]
+class SolidMemory(SolidBase, Memory):  # type: ignore[misc]
     """Takes `Memory`'s arguments. `add`, `search` and `get_all` also give `"relations"`."""
 
     def add(self, messages: Any, **options: Any) -> Reply:
@@ -180,6 +195,8 @@ class SolidMemory(_Solid, Memory):  # type: ignore[misc]
             return self._with_relations(super().get_all(**options), None, options)
 
     def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
+        if withheld := self._withheld(memory_id, args, options):
+            return withheld
         before = self._related(memory_id)
         return self._updated(super().update(memory_id, *args, **options), before)
 
@@ -191,34 +208,6 @@ class SolidMemory(_Solid, Memory):  # type: ignore[misc]
     def reset(self) -> None:
         self._reset()
 
-
-class AsyncSolidMemory(_Solid, AsyncMemory):  # type: ignore[misc]
-    """`SolidMemory` for `AsyncMemory`."""
-
-    async def add(self, messages: Any, **options: Any) -> Reply:
-        with self._adding(options):
-            reply = await super().add(messages, **options)
-        return await asyncio.to_thread(self._added, reply, options)
-
-    async def search(self, query: str, **options: Any) -> Reply:
-        with one_look():
-            reply = await super().search(query, **options)
-            return await asyncio.to_thread(self._with_relations, reply, query, options)
-
-    async def get_all(self, **options: Any) -> Reply:
-        with one_look():
-            reply = await super().get_all(**options)
-            return await asyncio.to_thread(self._with_relations, reply, None, options)
-
-    async def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
-        before = await asyncio.to_thread(self._related, memory_id)
-        reply: Reply = await super().update(memory_id, *args, **options)
-        return await asyncio.to_thread(self._updated, reply, before)
-
-    async def delete_all(
-        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
-    ) -> Reply:
-        return await asyncio.to_thread(self._delete_all, user_id, agent_id, run_id)
-
-    async def reset(self) -> None:
-        await asyncio.to_thread(self._reset)
+    def erase_user(self, user_id: str, *, unclaimed: bool = False) -> ErasureReceipt:
+        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        return self._erase_user(user_id, unclaimed)

@@ -5,14 +5,22 @@ from collections.abc import Iterable
 from solid_memory import InvalidInputError, Put, View, Views, literal_user
 from solid_memory_mem0.config import SolidConfig
 from solid_memory_mem0.filters import Filter, named_user
-from solid_memory_mem0.mapping import FRAMEWORK
+from solid_memory_mem0.mapping import FRAMEWORK, Mem0Mapping
 
 _SESSIONS = "sessions"
 _IDS = ("agent_id", "run_id")
 
 
 def views_for(config: SolidConfig) -> Views:
-    return Views(config.open(), FRAMEWORK, config.app, share=config.shared, shows_expired=True)
+    return Views(
+        config.open(),
+        FRAMEWORK,
+        config.app,
+        share=config.shared,
+        tenant=config.tenant,
+        mapping=Mem0Mapping(shares_agents=config.share_agent_memories),
+        shows_expired=True,
+    )
 
 
 def view_for(views: Views, filters: Filter | None) -> View:
@@ -40,7 +48,7 @@ def note_sessions(views: Views, puts: Iterable[Put]) -> None:
     for put in puts if views.is_fleet else ():
         if literal_user(put.user):
             ids = [f"{name} {put.value[name]}" for name in _IDS if put.value.get(name)]
-            views.note((*put.collection, _SESSIONS), put.user, ids)
+            views.note((*put.collection, _SESSIONS), put.user, ids, new=True)
 
 
 def _has_users(views: Views, collection: str, session: str) -> bool:

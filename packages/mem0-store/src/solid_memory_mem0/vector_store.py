@@ -149,6 +149,12 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     def holder(self, vector_id: str) -> View:
         return self.views.holder(self._collection, str(vector_id))
 
+    def keys_of(self, user: str) -> builtins.list[str]:
+        """Return the ids of this app's own memories about a user, forgotten ones too."""
+        view = self.views.of(user)
+        memories = view.store.find_user(user, tenant=view.tenant).memories
+        return [each.key for each in memories if each.key and each.origin == view.origin]
+
     def delete_matching(self, filters: Filter) -> builtins.list[str]:
         """Delete all that a listing shows, at once, and give their ids."""
         user = named_user(filters)

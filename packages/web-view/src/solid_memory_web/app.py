@@ -77,6 +77,7 @@ def application(store: MemoryStore) -> Starlette:
             route("POST", "/forget", bulk.forget),
             route("POST", "/restore", bulk.restore),
             route("POST", "/erase", bulk.erase),
+            route("POST", "/erase-user", bulk.erase_user),
             route("GET", "/files", history.show),
             Mount("/static", StaticFiles(packages=[("solid_memory_web", "static")])),
         ],

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from starlette.responses import Response
 
-from solid_memory import OWNER, ConflictError, InvalidInputError, Memory
+from solid_memory import OWNER, ConflictError, InvalidInputError, Memory, UnclaimedError
 from solid_memory_web.visit import Visit
 
 
@@ -18,11 +18,38 @@ def restore(visit: Visit) -> Response:
 
 
 def erase(visit: Visit) -> Response:
+    if _is_all_of_a_user(visit):
+        return erase_user(visit)
     if not visit.form.get("confirmed"):
         memories = _chosen(visit)
         users = Counter(m.user or ("" if m.origin else OWNER) for m in memories).most_common()
         return visit.render("erase.html", memories=memories, users=users)
-    return _apply(visit, visit.store.delete_many, "erased")
+
+    def erase_now(ids: list[str]) -> None:
+        visit.store.delete_many(ids)
+        visit.store.scrub()
+
+    return _apply(visit, erase_now, "erased")
+
+
+def erase_user(visit: Visit) -> Response:
+    """Ask first, then erase all that belongs to the list's user and show the receipt."""
+    user = visit.query.get("user", "")
+    if not visit.form.get("confirmed"):
+        return visit.render("erase_user.html", found=visit.store.find_user(user))
+    try:
+        receipt = visit.store.erase_user(user, unclaimed=bool(visit.form.get("unclaimed")))
+    except UnclaimedError as error:
+        return visit.render("receipt.html", 409, receipt=error.receipt)
+    return visit.render("receipt.html", receipt=receipt)
+
+
+def _is_all_of_a_user(visit: Visit) -> bool:
+    """Return whether "All" was ticked in a list that only a user filters."""
+    filters = {name for name, _ in visit.kept(page=None, exact=None)}
+    if "all" not in visit.form or "only" in visit.form or filters != {"user"}:
+        return False
+    return bool(visit.query["user"] and _chosen(visit))
 
 
 def _apply(visit: Visit, action: Callable[[list[str]], None], done: str) -> Response:

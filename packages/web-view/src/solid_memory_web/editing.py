@@ -13,6 +13,7 @@ from solid_memory import (
     NotFoundError,
     SolidMemoryError,
     literal_user,
+    stored_user,
 )
 from solid_memory_web.display import user_name
 from solid_memory_web.visit import Visit
@@ -137,7 +138,7 @@ def _user(typed: Typed) -> str | None:
     user = typed.user.strip() or None
     if user == user_name(OWNER):
         return OWNER
-    if user not in (None, OWNER) and literal_user(user) is None:
+    if user is not None and literal_user(stored_user(user)) is None:
         raise InvalidInputError("the user must be one label; no agent acts for a wildcard")
     return user
 

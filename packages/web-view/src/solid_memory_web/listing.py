@@ -14,7 +14,6 @@ def show(visit: Visit) -> Response:
     last = max(1, -(-page.total // PAGE_SIZE))
     if number > last:
         number, page = last, visit.browse(PAGE_SIZE, (last - 1) * PAGE_SIZE)
-    has_forgotten = visit.query.get("done") == "forgot"
     return visit.render(
         "list.html",
         page=page,
@@ -23,6 +22,5 @@ def show(visit: Visit) -> Response:
         chart=chart_of(page.timeline),
         filters=[pair for pair in visit.kept() if pair[0] in FILTERS],
         problems=visit.store.problems(),
-        repeats=visit.store.browse(repeats=True, limit=0).total if has_forgotten else 0,
         count=visit.number("count", 1),
     )

@@ -83,11 +83,10 @@ def _in_editor(store: MemoryStore, memory: Memory, etag: str) -> Memory:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.as_json
 def forget(ids: tuple[str, ...], as_json: bool) -> None:
-    """Hide memories from every agent, and keep them for audit."""
+    """Hide memories and all copies of their texts from every agent, and keep them for audit."""
     store = open_store()
     memories = [fetch(store, each) for each in ids]
     _report(store, [store.forget(memory.id) for memory in memories], "Forgot", as_json)
-    _note_copies(store, memories)
 
 
 @click.command()
@@ -98,21 +97,6 @@ def unforget(ids: tuple[str, ...], as_json: bool) -> None:
     store = open_store()
     memories = [fetch(store, each) for each in ids]
     _report(store, [store.unforget(memory.id) for memory in memories], "Restored", as_json)
-
-
-def _note_copies(store: MemoryStore, forgotten: list[Memory]) -> None:
-    from solid_memory.view.sharing import about_whom, saying
-
-    with store._ledger.searching() as index:
-        copies = {
-            copy.id
-            for each in forgotten
-            for copy in saying(
-                index, each.text, about_whom(each.user, each.origin, store._ledger.owners)
-            )
-        }
-    for copy in sorted(copies):
-        click.echo(f"Note: {copy} says the same, and is not forgotten.", err=True)
 
 
 def _text(argument: str) -> str:
@@ -139,7 +123,12 @@ def _not_blank(text: str) -> str:
 
 
 def _audience(store: MemoryStore, memory: Memory) -> str:
+    from solid_memory.store.forgotten_texts import repeats_forgotten
+
     owners = store.owners()
+    with store._ledger.searching(refresh=False) as index:
+        if repeats_forgotten(index, memory, owners):
+            return "No agent will see it, because this text was forgotten. `unforget` undoes that."
     labels = owners if memory.user is None or memory.user in owners else (memory.user,)
     if labels:
         return f"Agents that act for {' or '.join(labels)} will see it."

@@ -1,85 +1,90 @@
-"""`delete`, and what would outlast it or undo it."""
+"""The `delete` command, which erases memories by id or all of one person's."""
 
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import confirm_erasing, memory_count, printable
-from solid_memory.cli.session import full_id, note_owners_memories, open_store
+from solid_memory.cli.session import full_id, open_store
 
 if TYPE_CHECKING:
-    from solid_memory.store.memory_store import MemoryStore
-
-_PLACES_NAMED = 10
+    from solid_memory.store.user_erasure import ErasureReceipt
 
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--user", "-u", type=options.LABEL, help="Erase all of this user's memories.")
+@click.option("--user", "-u", type=options.LABEL, help="Erase all that belongs to this user.")
+@options.tenant
+@click.option("--unclaimed", is_flag=True, help="With --user, also erase what may be theirs.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask before erasing all of a user's.")
-def delete(ids: tuple[str, ...], user: str | None, yes: bool) -> None:
-    """Erase memories for good: by id, or all of a user's."""
+@click.option("--json", "as_json", is_flag=True, help="With --user, print the receipt as JSON.")
+def delete(
+    ids: tuple[str, ...],
+    user: str | None,
+    tenant: str | None,
+    unclaimed: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Erase memories for good: by id, or all of a user's.
+
+    With --user, it exits with 1 while records remain that have no user but may be theirs.
+    """
     if bool(ids) == (user is not None):
         raise click.UsageError("give either ids or --user")
+    if user is not None:
+        _report(_erase_user(user, tenant, unclaimed=unclaimed, asking=not yes), as_json=as_json)
+        return
+    if tenant is not None or unclaimed or as_json:
+        raise click.UsageError("--tenant, --unclaimed and --json go with --user")
     store = open_store()
-    if user is None:
-        targets = list(dict.fromkeys(full_id(store, each) for each in ids))
-    else:
-        targets = _all_about(store, user, asking=not yes)
+    targets = list(dict.fromkeys(full_id(store, each) for each in ids))
     store.delete_many(targets)
-    store.close()
+    store.scrub()
     click.echo(f"Erased {memory_count(len(targets))}.")
 
 
-def _all_about(store: MemoryStore, user: str, *, asking: bool) -> list[str]:
+def _erase_user(user: str, tenant: str | None, *, unclaimed: bool, asking: bool) -> ErasureReceipt:
+    from solid_memory.store.user_erasure import UnclaimedError
     from solid_memory.view.copying import read_in
 
-    def found() -> list[str]:
-        return [memory.id for memory in store.search(user=user, include_forgotten=True)]
-
+    store = open_store()
     read_in(store)
-    store._ledger.check_online()
-    note_owners_memories(store, user)
-    _note_unlabelled(store, user)
-    if (targets := found()) and asking:
-        confirm_erasing(printable(f"{memory_count(len(targets))} about {user}"))
-    return found() if _stop_sections(store, user) else targets
+    if asking:
+        found = store.find_user(user, tenant=tenant)
+        doubtful = found.unclaimed if unclaimed else []
+        if found.memories or doubtful:
+            more = f" and {len(doubtful):,} that may be" if doubtful else ""
+            what = f"{memory_count(len(found.memories))} about {found.user}{more}"
+            confirm_erasing(printable(what))
+    try:
+        return store.erase_user(user, unclaimed=unclaimed, tenant=tenant)
+    except UnclaimedError as error:
+        return error.receipt
 
 
-def _stop_sections(store: MemoryStore, user: str) -> bool:
-    """The next change of a file would otherwise bring the user back."""
-    from solid_memory.files import registry
-    from solid_memory.files.chain import Chain
-    from solid_memory.files.projects import described
-    from solid_memory.files.sections import Sections
-
-    backend = store._ledger.backend
-    stopped = [
-        each.owner
-        for each in registry.chains(backend)
-        if Sections(store, Chain(backend, each.graph, each.owner)).drop_user(user)
-    ]
-    for owner in stopped:
-        note = f"Note: the files of {described(owner)} no longer become memories about {user}."
-        click.echo(printable(note), err=True)
-    return bool(stopped)
-
-
-def _note_unlabelled(store: MemoryStore, user: str) -> None:
-    from solid_memory.backends.resource import FORGOTTEN, app_partition
-
-    places = set()
-    for partition, shelf in store._ledger.backend.replica.shelves():
-        origin, *collection = json.loads(shelf or '[""]')
-        if user in collection and partition.removeprefix(FORGOTTEN) == app_partition(origin):
-            places.add(f"{origin} has records in {'/'.join(collection)}")
-    for place in sorted(places)[:_PLACES_NAMED]:
-        note = f"Note: {place}. They have no user, so they stay; delete them there, or by id."
-        click.echo(printable(note), err=True)
+def _report(receipt: ErasureReceipt, *, as_json: bool) -> None:
+    if as_json:
+        unclaimed = [each._asdict() for each in receipt.unclaimed]
+        click.echo(json.dumps(asdict(receipt) | {"unclaimed": unclaimed}, indent=2))
+    else:
+        click.echo(f"Erased {memory_count(len(receipt.erased))}.")
+        for sentence in receipt.remains:
+            click.echo(printable(f"Note: {sentence}"), err=True)
+        for record in receipt.unclaimed:
+            click.echo(printable(f"Unclaimed: {record}"), err=True)
+    if receipt.unclaimed:
+        raise click.ClickException(
+            printable(
+                f"the unclaimed records have no user, but may belong to {receipt.user}. Repeat "
+                "with --unclaimed to erase them all, or erase some by id"
+            )
+        )
 
 
 COMMANDS = (delete,)

@@ -52,6 +52,7 @@ TIME = _Time()
 _IRI = _Iri()
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+tenant = click.option("--tenant", type=LABEL, help="The tenant that the user is in.")
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:

@@ -34,7 +34,7 @@ def confirm_erasing(what: str) -> None:
     """For a command that was not given --yes."""
     if not sys.stdin.isatty():
         raise click.UsageError(f"this would erase {what}; add --yes to go ahead")
-    click.confirm(f"Erase {what} for good?", abort=True)
+    click.confirm(f"Erase {what} for good?", abort=True, err=True)
 
 
 def print_exactly(text: str) -> None:

@@ -97,6 +97,8 @@ def _summary(done: Imported, dry_run: bool) -> list[str]:
 @click.argument("file", required=False)
 @click.option("--format", "-f", metavar="NAME", help="Default: by its suffix, or else jsonl.")
 @click.option("--user", "-u", type=options.LABEL, help="Only this user's memories.")
+@options.tenant
+@click.option("--unclaimed", is_flag=True, help="With --user, also the records that may be theirs.")
 @click.option("--include-forgotten", is_flag=True, help="In Markdown and CSV too.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 def export(file: str | None, **choices: Any) -> None:
@@ -117,6 +119,7 @@ def export(file: str | None, **choices: Any) -> None:
         "of them forgotten": done.forgotten,
         "forgotten left out": done.hidden,
         "unreadable or unrelated documents left out (see validate)": done.skipped,
+        "left out that have no user but may be theirs (--unclaimed adds them)": done.unclaimed,
     }
     more = "".join(f", {count:,} {what}" for what, count in notes.items() if count)
     if choices["user"] and not (done.memories or done.hidden):

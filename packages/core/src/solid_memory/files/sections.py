@@ -1,5 +1,6 @@
 """Keeping an ordinary memory for each section of an owner's files."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,18 +9,19 @@ from msgspec import Struct
 from solid_memory.backends.protocol import ABSENT, Change
 from solid_memory.backends.resource import FORGOTTEN
 from solid_memory.errors import InvalidInputError, PolicyError
+from solid_memory.files import registry
 from solid_memory.files.chain import Chain
 from solid_memory.files.forgotten import Forgotten
-from solid_memory.files.projects import CONFLICT, GRAPH, name_of
+from solid_memory.files.projects import CONFLICT, GRAPH, described, name_of
 from solid_memory.files.records import Record, read_one, write_records
 from solid_memory.files.wire import sha256
 from solid_memory.model.data import Memory, origin_name
 from solid_memory.model.profile import FRAMEWORK
+from solid_memory.model.users import OWNER, literal_user, stored_user
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.owner import OWNER, stored_user
 from solid_memory.store.retry import until_done
 from solid_memory.view.mapping import Draft, Value
-from solid_memory.view.values import Delete, Put, Scope, literal_user
+from solid_memory.view.values import Delete, Put, Scope
 from solid_memory.view.view import View
 
 _NOTES = (".md", ".markdown", ".txt")
@@ -73,9 +75,9 @@ class Sections:
         self._chain.backend.commit([Change(self.name, None, discloses=False)])
         self._view().reset()
 
-    def drop_user(self, user: str) -> bool:
-        """If they are about this user, stop and keep no trace of the label. The memories stay."""
-        if self._load()[0].user != user:
+    def drop_users(self, labels: set[str]) -> bool:
+        """Stop following if it is for one of these users, and keep no trace of the label."""
+        if self._load()[0].user not in labels:
             return False
         return self._chain.backend.commit([Change(self.name, None, discloses=False)])[0]
 
@@ -159,6 +161,20 @@ class Sections:
         resource = write_records(self.name, self._chain.owner, [record])
         change = Change(self.name, resource, expect, discloses=bool(followed.made))
         return self._chain.backend.commit([change])[0]
+
+
+def stop_following_user(store: MemoryStore, user: str) -> Iterator[str]:
+    """Keep the next change of a file from bringing an erased user back, and name their files."""
+    labels, backend = {user, *(store.owners() if user == OWNER else ())}, store._ledger.backend
+    origins = {m.origin for each in labels for m in store.search(user=each, include_forgotten=True)}
+    for each in registry.chains(backend):
+        sections = Sections(store, Chain(backend, each.graph, each.owner))
+        if sections.drop_users(labels) or sections.origin in origins:
+            yield (
+                f"The files of {described(each.owner)} no longer become memories about {user}, but "
+                "they and their history still hold the text. To erase those too, run "
+                "`solid-memory files erase`."
+            )
 
 
 def _is_note(path: str) -> bool:

@@ -12,8 +12,7 @@ from typing import BinaryIO
 from pyoxigraph import Quad
 
 from solid_memory.backends.layout import ANNEXES, ERASED, SETTINGS, sidecar_name
-from solid_memory.backends.resource import FORGOTTEN, SKIPPED, decode, user_partition
-from solid_memory.backends.resource import OWNER as OWNER_PARTITION
+from solid_memory.backends.resource import SKIPPED, decode
 from solid_memory.errors import InvalidInputError, StorageError
 from solid_memory.formats.choosing import writer_for
 from solid_memory.formats.protocol import Document, File
@@ -21,16 +20,16 @@ from solid_memory.formats.scratch import Unnamed
 from solid_memory.formats.whole import is_kept
 from solid_memory.model.data import Memory, restore_memory
 from solid_memory.model.document import read_values, write_document
-from solid_memory.model.fields import LABEL
 from solid_memory.model.profile import without_file_references
 from solid_memory.model.syntax import read_triples
 from solid_memory.model.times import EPOCH
 from solid_memory.progress import Progress, Report, reporting
+from solid_memory.store.belonging import checked_label, is_directory_entry
 from solid_memory.store.derived import stands
 from solid_memory.store.erasure import new_marker
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.owner import OWNER
 from solid_memory.store.settings import OWNERS
+from solid_memory.store.user_erasure import STAMPS
 from solid_memory.view.copying import read_in
 
 _PAGE = 256
@@ -46,6 +45,8 @@ class Exported:
     """Forgotten memories that were left out."""
     skipped: int = 0
     """Documents that are no memories or can't be read, and so are not in the file."""
+    unclaimed: int = 0
+    """Records with no user that may be the exported user's, and were left out."""
 
 
 def export_memories(
@@ -54,6 +55,8 @@ def export_memories(
     *,
     format: str | None = None,
     user: str | None = None,
+    tenant: str | None = None,
+    unclaimed: bool = False,
     include_forgotten: bool = False,
     overwrite: bool = False,
     progress: Progress = True,
@@ -61,15 +64,23 @@ def export_memories(
     """Write to a path, whose suffix names the format, or to a binary file.
 
     A format that can restore the store holds forgotten memories even without `include_forgotten`.
+    `user`, `tenant` and `unclaimed` choose the same records as they do for `erase_user`.
     """
-    if user is not None:
-        LABEL.clean("user", user)
+    if user is None and (tenant is not None or unclaimed):
+        raise InvalidInputError("tenant and unclaimed are for one user's export; give the user too")
+    label = None if user is None else checked_label(user, tenant)
     is_path = isinstance(file, str | os.PathLike)
     name, chosen = writer_for(format, str(file) if is_path else None)
     assert chosen.write is not None
     with _created(file, overwrite) as opened, reporting("Exporting", progress) as report:
         read_in(store)
-        contents = _Contents(store, Exported(name), user, include_forgotten, report)
+        counts, ids = Exported(name), None
+        if label is not None:
+            found = store.find_user(label)
+            wanted = found.memories + (found.unclaimed if unclaimed else [])
+            ids = [memory.id for memory in wanted if not is_directory_entry(memory)]
+            counts.unclaimed = 0 if unclaimed else len(found.unclaimed)
+        contents = _Contents(store, counts, ids, include_forgotten, report)
         chosen.write(contents, opened)
     return contents.counts
 
@@ -116,13 +127,13 @@ class _Contents:
         self,
         store: MemoryStore,
         counts: Exported,
-        user: str | None,
+        ids: list[str] | None,
         forgotten: bool,
         report: Report,
     ) -> None:
         self.base, self.counts = store.container, counts
         self._ledger, self._replica = store._ledger, store._ledger.backend.replica
-        self._user, self._forgotten, self._report = user, forgotten, report
+        self._ids, self._forgotten, self._report = ids, forgotten, report
 
     def memories(self) -> Iterator[Memory]:
         for memory, _ in self._each():
@@ -138,8 +149,8 @@ class _Contents:
             sidecar = filter(None, [sidecar_name(memory)])
             yield from self._resources([*sidecar, *self._replica.names(f"{ANNEXES}{memory.id}_")])
         # Last, so that an erasure which came meanwhile is in the file.
-        rest = self._replica.names(SETTINGS, ERASED)
-        if self._user is not None:
+        rest = [n for n in self._replica.names(SETTINGS, ERASED) if not n.startswith(STAMPS)]
+        if self._ids is not None:
             rest = [name for name in rest if name.startswith(SETTINGS) and name != OWNERS]
         yield from self._resources(rest)
 
@@ -163,15 +174,11 @@ class _Contents:
 
     def _names(self) -> Iterator[str]:
         """Those of the memories to export, by user and oldest first."""
-        wanted = [] if self._user is None else [user_partition(self._user)]
-        wanted += [OWNER_PARTITION] if self._user == OWNER else []
         with closing(Unnamed("CREATE TABLE found (user, created, name)")) as order:
-            for name in self._replica.members():
-                resource = self._replica.get(name)
-                partition = (resource and resource.partition) or ""
-                if resource is None or (wanted and partition.removeprefix(FORGOTTEN) not in wanted):
+            for name in self._replica.members() if self._ids is None else self._ids:
+                if (resource := self._replica.get(name)) is None:
                     continue
-                if partition != SKIPPED and (memory := decode(self.base, resource)):
+                if resource.partition != SKIPPED and (memory := decode(self.base, resource)):
                     row = (memory.user or "", (memory.created or EPOCH).timestamp(), name)
                     order.query("INSERT INTO found VALUES (?, ?, ?)", row)
                 else:

@@ -9,11 +9,11 @@ from solid_memory.formats.reading import Reading, expanded
 from solid_memory.formats.scratch import Scratch
 from solid_memory.formats.staging import Stage
 from solid_memory.model.fields import LABEL
+from solid_memory.model.users import literal_user
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.erasure import erase
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.view.copying import copy_memories
-from solid_memory.view.values import literal_user
 
 
 def import_memories(

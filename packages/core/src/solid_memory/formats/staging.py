@@ -18,14 +18,13 @@ from solid_memory.model.fields import FIELDS
 from solid_memory.model.ids import is_labelled, is_uuid
 from solid_memory.model.limits import DOCUMENT_BYTES
 from solid_memory.model.syntax import TURTLE, read_triples
+from solid_memory.model.users import about_whom, literal_user
 from solid_memory.search.words import normal_text
 from solid_memory.store.edits import Edit, Stored
 from solid_memory.store.erasure import new_marker
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.owner import OWNER
 from solid_memory.store.settings import OWNERS, read_owners
-from solid_memory.view.sharing import about_whom
-from solid_memory.view.values import literal_user
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,64}/[\w.+-]{1,64}", re.ASCII)
 _PREVIEWED = 5

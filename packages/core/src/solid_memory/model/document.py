@@ -14,6 +14,7 @@ from solid_memory.model.ids import is_labelled
 from solid_memory.model.iri import memory_subject
 from solid_memory.model.syntax import is_absolute, write_relative, write_turtle
 from solid_memory.model.times import now
+from solid_memory.model.upgrades import upgraded
 from solid_memory.model.vocab import MEMORY_ITEM, RDF
 
 RDF_TYPE = NamedNode(RDF + "type")
@@ -61,7 +62,8 @@ def read_values(quads: Iterable[Quad], url: str) -> Values | None:
         return None
     if len(set(found.get("user", ()))) > 1:
         raise DocumentError(f"{url} names more than one user")
-    return {"text": "", **{name: FIELDS[name].value(each) for name, each in found.items()}}
+    values = {name: FIELDS[name].value(each) for name, each in found.items()}
+    return upgraded({"text": "", **values})
 
 
 def new_triples(url: str, data: MemoryData) -> list[Triple]:

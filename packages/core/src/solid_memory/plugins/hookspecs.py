@@ -1,4 +1,4 @@
-"""The six hooks. Each returns what the plugin supplies, by name."""
+"""The hooks. Each returns what the plugin supplies, by name."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from solid_memory.formats.protocol import Contents, Entry, Source
     from solid_memory.model.data import Memory
     from solid_memory.store.embedding import Embed
+    from solid_memory.store.memory_store import MemoryStore
     from solid_memory.view.mapping import RecordMapping
 
 PROJECT = "solid_memory"
@@ -37,6 +38,17 @@ class Write(NamedTuple):
 
     action: Literal["create", "update"]
     memory: Memory
+
+
+class PersonalData(NamedTuple):
+    """What a framework knows about where a person's data is. Every function is optional."""
+
+    user_of: Callable[[Memory], str | None] | None = None
+    """Return the user to whom one of its records belongs, although it was stored with none."""
+    labels_of: Callable[[Memory], Iterable[str]] | None = None
+    """Return the user ids that a record's place may name. The default is its collection."""
+    on_erase: Callable[[MemoryStore, str], Iterable[str]] | None = None
+    """Prepare for erasing a user, and return a sentence for each copy that will remain."""
 
 
 class Hooks(Protocol):
@@ -63,3 +75,7 @@ class Hooks(Protocol):
     @hookspec
     def solid_memory_write_policies(self) -> dict[str, Callable[[Write], str | None]]:
         """Functions that give a reason to refuse a write, or None, by name."""
+
+    @hookspec
+    def solid_memory_personal_data(self) -> dict[str, PersonalData]:
+        """What is needed to erase or export a person, by the framework's name."""

@@ -15,7 +15,10 @@ import pluggy
 from solid_memory.errors import PluginError
 from solid_memory.plugins.hookspecs import PROJECT, Hooks, Write
 
-KINDS = ("mappings", "formats", "backends", "embedders", "commands", "write_policies")
+KINDS = (
+    *("mappings", "formats", "backends", "embedders", "commands"),
+    *("write_policies", "personal_data"),
+)
 _CORE = "core"
 _log = logging.getLogger(PROJECT)
 

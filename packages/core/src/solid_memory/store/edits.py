@@ -73,8 +73,11 @@ def change_for(base: str, edit: Edit) -> tuple[Change, Memory]:
         unless = None if edit.fresh else ERASED + edit.id
     else:
         old = vars(previous.memory)
+        # A memory of an earlier release can be private without a triple that says so.
         values = {
-            name: new for name, new in values.items() if new != getattr(previous.memory, name)
+            name: new
+            for name, new in values.items()
+            if name == "private" or new != getattr(previous.memory, name)
         }
         triples = read_triples(previous.resource.body, previous.resource.media_type, url)
         body = write_document(base, edit.id, values, triples)

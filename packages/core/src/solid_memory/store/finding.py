@@ -14,6 +14,7 @@ from solid_memory.search.partition import Labels
 from solid_memory.search.query import Query, search_memories, tests_of
 from solid_memory.search.selection import Selection
 from solid_memory.store.derived import stands
+from solid_memory.store.forgotten_texts import hidden_copies
 from solid_memory.store.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -34,6 +35,13 @@ _SOURCES = _Sources()
 
 def select(query: Query, index: Index) -> Selection:
     return Selection(index, _partitions_for(index, query), _SOURCES)
+
+
+def for_agents(ledger: Ledger, query: Query, index: Index) -> Selection:
+    """Like `select`, but without the memories that repeat a forgotten text."""
+    names = _partitions_for(index, query)
+    hidden = None if query.get("include_forgotten") else hidden_copies(index, names, ledger.owners)
+    return Selection(index, names, _SOURCES, hidden=hidden)
 
 
 def matching(ledger: Ledger, query: Query) -> list[Memory]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import json
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
@@ -17,26 +18,28 @@ from solid_memory.errors import (
 from solid_memory.model.data import Memory, MemoryData, clean_values, values_of
 from solid_memory.model.fields import IRI, STRING, TIME
 from solid_memory.model.syntax import write_turtle
+from solid_memory.model.users import OWNER
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
 from solid_memory.search.query import Query, tests_of
 from solid_memory.solid.scope import member_name
 from solid_memory.solid.type_index import TypeRegistration
 from solid_memory.store.admission import Admission
+from solid_memory.store.belonging import UserRecords, checked_label, find_user
 from solid_memory.store.browsing import Browser, Filters, Page
 from solid_memory.store.creation import Creator
 from solid_memory.store.embedding import Default
 from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
-from solid_memory.store.finding import matching, select, whole_graph
+from solid_memory.store.finding import for_agents, matching, select, whole_graph
+from solid_memory.store.forgetting import forget_all, forget_one, restore_all, restore_one
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import Location, resolve_location, scheme_of
-from solid_memory.store.owner import OWNER
 from solid_memory.store.problems import Problem
 from solid_memory.store.recall import Hit, check_count, embed_backlog, hits, recalled
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import write_owners
-from solid_memory.store.tombstones import forget_all, restoration, restore_all
-from solid_memory.store.updates import checked_changes, tombstone, try_replace
+from solid_memory.store.updates import checked_changes, try_replace
+from solid_memory.store.user_erasure import ErasureReceipt, erase_user
 
 if TYPE_CHECKING:
     import httpx
@@ -143,15 +146,13 @@ class MemoryStore:
         return until_done(lambda: try_replace(self._ledger, name, values, if_match, may_skip_read))
 
     def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
-        """Hide a memory from every search and adapter, and keep it for audit."""
+        """Hide a memory and every copy of its text from all agents, and keep them for audit."""
         moment = None if at is None else TIME.clean("at", at)
-        return self._ledger.modify(
-            self._name(id), lambda memory: tombstone(memory, moment), if_match, housekeeping=True
-        )
+        return forget_one(self._ledger, self._name(id), moment, if_match)
 
     def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
-        """Undo `forget`. Nothing else clears a tombstone."""
-        return self._ledger.modify(self._name(id), restoration, if_match)
+        """Undo `forget`, for the copies too. Nothing else clears a tombstone."""
+        return restore_one(self._ledger, self._name(id), if_match)
 
     def forget_many(self, ids: Iterable[str]) -> None:
         """Forget several. If one is missing, none is forgotten. Safe to repeat after a fault."""
@@ -176,6 +177,36 @@ class MemoryStore:
         """Erase several at once. If one was never there, or is no memory, none is erased."""
         erase_memories(self._ledger.backend, self._names(ids))
 
+    def find_user(self, user: str, *, tenant: str | None = None) -> UserRecords:
+        """Return what `erase_user` would erase, and the unclaimed records that it would list."""
+        return find_user(self._ledger, checked_label(user, tenant))
+
+    def erase_user(
+        self, user: str, *, unclaimed: bool = False, tenant: str | None = None
+    ) -> ErasureReceipt:
+        """Erase all that belongs to a person, and leave no byte of it in this machine's files.
+
+        Args:
+            user: The person's label. `OWNER` takes in all of the owner's labels.
+            unclaimed: Also erase the records with no user whose key or collection names them.
+            tenant: The tenant that the person is in, if any.
+
+        Returns:
+            A receipt for what was erased, which also names all that is known to remain.
+
+        Raises:
+            UnclaimedError: If unclaimed records remain. The person's own are erased all the same.
+        """
+        label = checked_label(user, tenant)
+        self.sync()
+        hooks = get_plugins().supplied("personal_data").values()
+        steps = [partial(hook.on_erase, self) for hook in hooks if hook.on_erase]
+        return erase_user(self._ledger, label, steps, unclaimed=unclaimed).checked()
+
+    def scrub(self) -> None:
+        """Remove the bytes of what was deleted from this machine's files now, not in a moment."""
+        self._ledger.scrub()
+
     def list(self) -> builtins.list[str]:
         """The URLs of the documents directly in the container, memories or not."""
         self._ledger.backend.refresh()
@@ -198,7 +229,7 @@ class MemoryStore:
         # The user decides the partitions, and so needs no test.
         tests = tests_of({**filters, "user": None})
         passes = (lambda memory: builtins.all(test(memory) for test in tests)) if tests else None
-        query, among = STRING.clean("query", query), partial(select, filters)
+        query, among = STRING.clean("query", query), partial(for_agents, self._ledger, filters)
         with recalled(self._ledger, among, query, passes) as (selection, ranking):
             return hits(selection, ranking, passes, limit)
 
@@ -224,6 +255,12 @@ class MemoryStore:
     def graph(self) -> Graph:
         """The triples of every memory, forgotten ones too, as a copy to query."""
         return whole_graph(self._ledger)
+
+    def frameworks(self) -> set[str]:
+        """Return the names of the frameworks that have records here."""
+        self._ledger.backend.refresh()
+        shelves = filter(None, (shelf for _, shelf in self._ledger.backend.replica.shelves()))
+        return {json.loads(shelf)[0].partition("/")[0] for shelf in shelves}
 
     def owners(self) -> tuple[str, ...]:
         """The user labels that mean the store's owner."""

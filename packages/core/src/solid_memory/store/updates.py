@@ -1,7 +1,5 @@
 """What an update or a replacement may change, and what sticks."""
 
-from datetime import datetime
-
 from solid_memory.backends.layout import ERASED, sidecar_name
 from solid_memory.errors import (
     AccessError,
@@ -49,13 +47,6 @@ def checked_changes(memory: Memory, values: Values) -> Values:
     if changes and values.get("modified"):
         changes["modified"] = values["modified"]
     return changes
-
-
-def tombstone(memory: Memory, moment: datetime | None = None) -> Values:
-    """Forgetting a memory that was only retracted makes its tombstone a lasting one."""
-    if memory.is_forgotten and moment is None:
-        return {"retracted": False} if memory.retracted else {}
-    return {"invalidated_at": moment or now(), "retracted": False}
 
 
 def try_replace(

@@ -19,17 +19,18 @@ from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
 from solid_memory.model.syntax import TURTLE, read_triples
 from solid_memory.model.times import EPOCH
+from solid_memory.model.users import about_whom
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.derived import follow
 from solid_memory.store.edits import Stored
 from solid_memory.store.erasure import erase_with, erased_at, new_marker
+from solid_memory.store.forgotten_texts import was_forgotten
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.location import is_same_place
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.retry import until_done
 from solid_memory.store.settings import OWNERS
 from solid_memory.view.lookup import Lookup
-from solid_memory.view.sharing import about_whom, was_forgotten
 
 _BATCH = 128
 

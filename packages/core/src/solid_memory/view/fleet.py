@@ -5,13 +5,15 @@ import time
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from solid_memory.errors import InvalidInputError
 from solid_memory.forks import freed_lock
+from solid_memory.store.belonging import checked_label
 from solid_memory.store.location import IN_MEMORY, Location
 from solid_memory.store.memory_store import MemoryStore
+from solid_memory.store.user_erasure import IN_A_FLEET, ErasureReceipt, UnclaimedError
 
 StoreFor = Callable[[str], Location | MemoryStore]
 
@@ -71,6 +73,20 @@ class Fleet:
     def seats(self) -> list[Seat]:
         with self._lock:
             return [self.fallback, *self._seats.values()]
+
+    def erase_user(
+        self, user: str, *, unclaimed: bool = False, tenant: str | None = None
+    ) -> ErasureReceipt:
+        """Like `MemoryStore.erase_user`, in both the user's own store and the fallback."""
+        label = checked_label(user, tenant)
+        receipt = ErasureReceipt(label, (), (), ())
+        for seat in (self.seat(label), self.fallback):
+            try:
+                receipt += seat.store.erase_user(label, unclaimed=unclaimed)
+            except UnclaimedError as error:
+                receipt += error.receipt
+        remains = tuple(each for each in receipt.remains if each != IN_A_FLEET)
+        return replace(receipt, remains=remains).checked()
 
     def evict(self) -> None:
         leaving = []  # Kept until the lock is free, as closing a store can take a while.

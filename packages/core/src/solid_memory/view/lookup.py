@@ -36,7 +36,10 @@ class Found(NamedTuple):
 
 
 class Lookup:
-    def __init__(self, ledger: Ledger, origin: str, *, share: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, origin: str, *, share: bool, tenant: str | None = None
+    ) -> None:
+        self._tenant = tenant
         self._ledger = ledger
         self._replica = ledger.backend.replica
         self._origin = origin
@@ -73,7 +76,9 @@ class Lookup:
             return Found(other)
         if other and self._share and user is not None:
             with self._ledger.searching(refresh=False):
-                shown = shown_for(other.memory, self._origin, user, self._ledger.owners)
+                shown = shown_for(
+                    other.memory, self._origin, user, self._tenant, self._ledger.owners
+                )
             if shown is not None:
                 return Found(other, shown)
         return absent

@@ -11,25 +11,23 @@ from numpy.typing import ArrayLike
 from solid_memory.errors import InvalidInputError
 from solid_memory.model.data import Memory
 from solid_memory.model.fields import STRING
+from solid_memory.model.users import Person, label_of, person
 from solid_memory.search.column import Mask, Matrix, Scores
 from solid_memory.search.index import Index
 from solid_memory.search.partition import labels_of
 from solid_memory.search.selection import Selection
-from solid_memory.search.vectors import as_matrix
+from solid_memory.search.vectors import Metric, as_matrix
 from solid_memory.search.words import query_terms
 from solid_memory.store.backlog import embed_all
 from solid_memory.store.embedding import own_model
+from solid_memory.store.forgotten_texts import hidden_copies, repeats_forgotten
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.recall import embedded_selection, recalled
 from solid_memory.view.estimates import Estimator
 from solid_memory.view.mapping import RecordMapping
 from solid_memory.view.paging import Pager, Ranking
-from solid_memory.view.sharing import Person, Sight, is_usable, person
-from solid_memory.view.values import (
-    Record,
-    Scope,
-    literal_user,
-)
+from solid_memory.view.sharing import Sight, is_usable
+from solid_memory.view.values import Record, Scope
 
 
 class Searching:
@@ -41,7 +39,9 @@ class Searching:
         *,
         share: bool,
         shows_expired: bool,
+        tenant: str | None,
     ) -> None:
+        self.tenant = tenant
         self.origin = origin
         self._ledger = ledger
         self._share = share
@@ -98,11 +98,14 @@ class Searching:
         offset: int = 0,
         embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
         text: str | None = None,
+        metric: Metric = "cosine",
     ) -> builtins.list[Record]:
         """Ranked by the best cosine between `vector` and a record's vectors of that model.
 
         `embed` is asked, once, for the vectors of records that have none. Any still without are
-        given an estimate from the query's `text`, or else come last with no score.
+        given an estimate from the query's `text`, or else come last with no score. With another
+        `metric`, the score is the inner product or the negated Euclidean distance, and nothing is
+        estimated.
         """
         query, model = as_matrix(vector), own_model(self.origin, model)
         if len(query) != 1:
@@ -118,8 +121,9 @@ class Searching:
         select = partial(self._select, scope=scope)
         fill = partial(embed_all, self._ledger, model, query.size, supply) if embed else None
         with embedded_selection(self._ledger, select, model, query.size, fill) as selection:
-            if text is None or selection.has_vectors(model, query.size):
-                ranking = selection.nearest(model, query, self._pager.candidates(selection, scope))
+            if text is None or metric != "cosine" or selection.has_vectors(model, query.size):
+                among = self._pager.candidates(selection, scope)
+                ranking = selection.nearest(model, query, among, metric)
                 return self._pager.page(ranking, scope, limit, offset)
         with self._estimator.completed(select, model, query, text) as (selection, scores):
             return self._page(selection, scores, ~np.isnan(scores), True, scope, limit, offset)
@@ -147,7 +151,7 @@ class Searching:
         return self._pager.page(ranking, scope, limit, offset)
 
     def _sight(self, scope: Scope) -> Sight:
-        user = literal_user(scope.user)
+        user = label_of(scope.user, self.tenant)
         who = person(user, self._ledger.owners)
         only: Person = ()
         if scope.only_user and scope.user is not None:
@@ -161,6 +165,7 @@ class Searching:
             (memory, None)
             for memory in memories
             if is_usable(memory) and sight(labels_of(memory))
+            if not repeats_forgotten(self._ledger.index, memory, self._ledger.owners)
             if not memory.is_expired or (self._shows_expired and memory.origin == self.origin)
         )
         return self._pager.page(seen, scope, None, 0)
@@ -168,7 +173,9 @@ class Searching:
     def _select(self, index: Index, scope: Scope) -> Selection:
         sight = self._sight(scope)
         expired = sight.own if self._shows_expired else None
-        return Selection(index, sight.partitions(index), sight, expired)
+        names = sight.partitions(index)
+        hidden = hidden_copies(index, names, self._ledger.owners)
+        return Selection(index, names, sight, expired, hidden)
 
 
 def _unscored(ranking: Ranking) -> Iterator[tuple[Memory, None]]:

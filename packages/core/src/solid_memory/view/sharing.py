@@ -1,40 +1,13 @@
 """Who sees what. `docs/sharing.md` states these rules."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
-from solid_memory.backends.resource import (
-    FORGOTTEN,
-    UNLABELLED,
-    app_partition,
-    user_partition,
-)
-from solid_memory.backends.resource import OWNER as OWNER_PARTITION
 from solid_memory.model.data import Memory, has_lost_labels
+from solid_memory.model.users import OWNER, Person, label_of, person, split_tenant
 from solid_memory.search.index import Index
 from solid_memory.search.partition import Labels, labels_of
-from solid_memory.search.words import normal_text
-from solid_memory.store.owner import OWNER
-from solid_memory.view.values import AnyUser, Collection, literal_user
-
-Person = tuple[str | None, ...]
-"""The labels of one person's memories. None is the label of the owner's own."""
-
-
-def person(user: str | None, owners: tuple[str, ...]) -> Person:
-    if literal_user(user) is None:
-        return ()
-    return (None, OWNER, *owners) if user is OWNER or user in owners else (user,)
-
-
-def about_whom(user: str | None, origin: str | None, owners: tuple[str, ...]) -> Person:
-    """The same for a stored memory's labels."""
-    is_owners = user == OWNER or (user is None and origin is None)
-    return person(OWNER if is_owners else user, owners)
-
-
-def _partitions(who: Person) -> list[str]:
-    return [OWNER_PARTITION if label is None else user_partition(label) for label in who]
+from solid_memory.store.forgotten_texts import partitions_of
+from solid_memory.view.values import AnyUser, Collection
 
 
 @dataclass(frozen=True)
@@ -64,10 +37,10 @@ class Sight:
 
     def partitions(self, index: Index) -> list[str]:
         if self.only:
-            own = set(_partitions(self.only))
+            own = set(partitions_of(self.only))
         else:
             own = index.catalog().live_holding(self.origin, self.prefix)
-        return sorted(own.union(_partitions(self.shared)))
+        return sorted(own.union(partitions_of(self.shared)))
 
 
 def _is_shared(labels: Labels, origin: str) -> bool:
@@ -80,41 +53,16 @@ def is_usable(memory: Memory) -> bool:
 
 
 def shown_for(
-    memory: Memory, origin: str, user: str | AnyUser, owners: tuple[str, ...]
+    memory: Memory, origin: str, user: str | AnyUser, tenant: str | None, owners: tuple[str, ...]
 ) -> str | None:
-    """The label under which an origin sees a foreign memory that it asks for by id, if it does."""
+    """The user for whom an origin sees a foreign memory that it asks for by id, if it does."""
     labels = labels_of(memory)
     if labels.origin == origin or not is_usable(memory) or not _is_shared(labels, origin):
         return None
     if memory.is_expired:
         return None
-    if isinstance(user, AnyUser):
-        return next(iter(owners), None) if memory.user in (None, OWNER) else memory.user
-    return user if memory.user in person(user, owners) else None
-
-
-def saying(index: Index, text: str, who: Person) -> list[Memory]:
-    """The memories about a person that have this text, and are not forgotten."""
-    return [
-        memory for each in index.partitions(_partitions(who)) for memory in each.with_text(text)
-    ]
-
-
-@lru_cache(maxsize=1024)
-def _forgotten(who: Person, origin: str) -> list[str]:
-    names = _partitions(who) or [app_partition(origin)]
-    return [FORGOTTEN + name for name in (*names, UNLABELLED)]
-
-
-def was_forgotten(
-    index: Index, text: str, who: Person, origin: str, collection: Collection
-) -> bool:
-    """Whether this text was forgotten about this person or, with none, in this collection."""
-    partitions = [p for p in index.partitions(_forgotten(who, origin)) if p.slots]
-    # Other software drops a memory's labels as it forgets it, so those could be about anyone.
-    return bool(partitions) and any(
-        (who or has_lost_labels(memory) or memory.collection == collection) and normal_text(text)
-        for partition in partitions
-        for memory in partition.with_text(text)
-        if not memory.retracted
-    )
+    if not isinstance(user, AnyUser):
+        return user if memory.user in person(label_of(user, tenant), owners) else None
+    label = next(iter(owners), None) if memory.user in (None, OWNER) else memory.user
+    user_id, its_tenant = split_tenant(label or "")
+    return user_id if user_id and its_tenant == tenant else None

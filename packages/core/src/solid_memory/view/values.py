@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from solid_memory.errors import DocumentError
 from solid_memory.model.data import Memory
 from solid_memory.model.ids import is_uuid
-from solid_memory.store.owner import OWNER
 from solid_memory.view.mapping import RecordMapping, Value
 
 Collection = tuple[str, ...]
@@ -24,13 +23,6 @@ class AnyUser(Enum):
 
 ANY_USER = AnyUser.ANY_USER
 """For calls that name a key and no user: any shared memory can be fetched by its id."""
-
-
-def literal_user(user: object) -> str | None:
-    """The one user that a value names. A wildcard, a blank or a copy of `OWNER` names none."""
-    if user is OWNER:
-        return OWNER
-    return user if isinstance(user, str) and user.strip() not in ("", "*", OWNER) else None
 
 
 @dataclass(slots=True)
@@ -68,6 +60,8 @@ class Put(NamedTuple):
     """
     derived_from: Memory | None = None
     """An adapter's record that this one was drawn from, and is to go with."""
+    private: bool = False
+    """The record belongs to its user, but no other origin may see it."""
 
 
 class Delete(NamedTuple):
@@ -78,7 +72,7 @@ class Delete(NamedTuple):
 
 class Counters(NamedTuple):
     opening: object
-    """Differs once the store has been opened anew, which starts the counts again."""
+    """Differs once the store has been opened anew, or the scope's user has been erased."""
     additions: int
     """Grows with each new memory, and each new version of one."""
     withdrawals: int

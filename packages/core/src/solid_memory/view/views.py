@@ -8,12 +8,15 @@ from typing import Any, TypeVar, cast
 from solid_memory.errors import InvalidInputError
 from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
+from solid_memory.model.users import label_of, stored_user, tenant_name
 from solid_memory.progress import Progress, reporting
+from solid_memory.store.belonging import DIRECTORY
 from solid_memory.store.memory_store import MemoryStore
+from solid_memory.store.user_erasure import ErasureReceipt
 from solid_memory.view.fleet import Fleet, Seat
 from solid_memory.view.mapping import Draft, Value
 from solid_memory.view.moving import Moved
-from solid_memory.view.values import Collection, Delete, Put, literal_user
+from solid_memory.view.values import Collection, Delete, Put
 from solid_memory.view.view import View
 
 T = TypeVar("T")
@@ -50,7 +53,7 @@ class Views:
         main = stores.fallback.store if isinstance(stores, Fleet) else stores
         self.main = self._make(store=main)
         """Of the one store, or of a fleet's fallback."""
-        self._directory_origin = (f"{framework}-directory", app)
+        self._directory_origin = (framework + DIRECTORY, tenant_name(app, self.main.tenant))
 
     @lazy
     def _directory(self) -> View:
@@ -64,7 +67,7 @@ class Views:
         """Hold on to it while you use it, which keeps its store open."""
         if self._fleet is None or user is None:
             return self.main
-        if (label := literal_user(user)) is None:
+        if (label := label_of(user, self.main.tenant)) is None:
             raise InvalidInputError("each user has a store of their own, so a call must name one")
         return self._seated(self._fleet.seat(label))
 
@@ -81,18 +84,26 @@ class Views:
 
     def holder(self, collection: Collection, key: str) -> View:
         """For a call that names a key and no user. Keys must have been given to `note`."""
+        return self.of(self.user_holding(collection, key))
+
+    def user_holding(self, collection: Collection, key: str) -> str | None:
+        """Return the user whose store `note` has said holds a key, if any."""
         entry = self._fleet and self._directory.get(collection, key)
         if entry and entry.value["user"] is None:
             raise InvalidInputError(f"several users' stores have a memory with the id {key}")
-        return self.of(entry.value["user"]) if entry else self.main
+        return stored_user(entry.value["user"]) if entry else None
 
     def note(
         self, collection: Collection, user: object, keys: Iterable[str], *, new: bool = False
     ) -> None:
-        """Tell all workers whose store holds some keys or, with no user, that none does."""
+        """Tell all workers whose store holds some keys or, with no user, that none does.
+
+        Keys that this process has noted before are skipped, unless `new` is set. Set it for a key
+        that can come back into use after its user was erased.
+        """
         if self._fleet is None:
             return
-        label = literal_user(user)
+        label = label_of(user, self.main.tenant)
         keys = [
             key for key in keys if new or not label or self._noted.get((collection, key)) != label
         ]
@@ -133,6 +144,13 @@ class Views:
                     moved += view.move_in(group, embed=partial(embed, view), progress=False)
                 report(moved.found, total)
         return moved.counted(total)
+
+    def erase_user(
+        self, user: str, *, unclaimed: bool = False, tenant: str | None = None
+    ) -> ErasureReceipt:
+        """Like `MemoryStore.erase_user`, in every store that holds the user's records."""
+        tenant = self.main.tenant if tenant is None else tenant
+        return self.stores.erase_user(user, unclaimed=unclaimed, tenant=tenant)
 
     def close(self) -> None:
         self.stores.close()

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from solid_memory.backends.protocol import ABSENT
-from solid_memory.errors import InvalidInputError, NotFoundError
+from solid_memory.errors import InvalidInputError, LimitError, NotFoundError
 from solid_memory.model.data import Memory, Values, clean_values, origin_name
 from solid_memory.model.fields import FIELDS, STRING
 from solid_memory.model.jsontext import to_json
+from solid_memory.model.limits import COLLECTION_LABELS
 from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
+from solid_memory.model.users import label_of, person
 from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.search.column import Matrix
 from solid_memory.search.index import Index
@@ -18,14 +20,14 @@ from solid_memory.search.vectors import as_matrix
 from solid_memory.store.derived import derivation, settle
 from solid_memory.store.edits import Edit, Stored, check_etag
 from solid_memory.store.embedding import own_model
-from solid_memory.store.erasure import erase, erase_unchanged
+from solid_memory.store.erasure import erase_unchanged
+from solid_memory.store.forgotten_texts import was_forgotten
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.retry import until_done
 from solid_memory.store.updates import checked_changes
 from solid_memory.view.lookup import Found, Lookup
 from solid_memory.view.mapping import RecordMapping
-from solid_memory.view.sharing import person, was_forgotten
-from solid_memory.view.values import Collection, Delete, Put, literal_user
+from solid_memory.view.values import Collection, Delete, Put
 
 _log = logging.getLogger(PROJECT)
 
@@ -47,7 +49,9 @@ class Writer:
         *,
         share: bool,
         shows_expired: bool,
+        tenant: str | None,
     ) -> None:
+        self._tenant = tenant
         self._shows_expired = shows_expired
         self._ledger = ledger
         self._lookup = lookup
@@ -68,9 +72,12 @@ class Writer:
                 erase_unchanged(self._ledger.backend, lapsed)
                 return None
             saved = self._ledger.save([step.edit for step in steps], refreshed=True)
-            if erasures:
-                erase(self._ledger.backend, erasures)
             pending.clear()
+            if erasures:
+                # One that has changed may have been forgotten, and its tombstone must stay.
+                etags = {memory.id: memory.etag for _, memory in erasures}
+                erased = set(erase_unchanged(self._ledger.backend, etags))
+                pending.extend(op for op, memory in erasures if memory.id not in erased)
             for (op, _, final), memory in zip(steps, saved, strict=True):
                 if memory is None or not final:
                     pending.append(op)
@@ -84,13 +91,14 @@ class Writer:
 
     def _plan(
         self, operations: list[Put | Delete]
-    ) -> tuple[list[_Step], list[str], dict[str, str]]:
+    ) -> tuple[list[_Step], list[tuple[Delete, Memory]], dict[str, str]]:
         steps: list[_Step] = []
         erasures, lapsed = [], {}
         with self._ledger.searching() as index:
             self._ledger.check_online()
             for op in operations:
-                found = self._lookup.find_for_writing(op.collection, op.key, op.user)
+                user = None if isinstance(op, Put) and op.private else op.user
+                found = self._lookup.find_for_writing(op.collection, op.key, user)
                 memory = found.live.memory if found.live else None
                 if isinstance(op, Put) and memory and memory.is_expired and not self._shows_expired:
                     lapsed[memory.id] = memory.etag
@@ -99,7 +107,7 @@ class Writer:
                 elif found.live and found.foreign_user:
                     steps.append(_Step(op, self._hide(found.live)))
                 elif found.live:
-                    erasures.append(found.live.memory.id)
+                    erasures.append((op, found.live.memory))
         return steps, erasures, lapsed
 
     def _put(self, index: Index, put: Put, found: Found) -> list[_Step]:
@@ -114,33 +122,37 @@ class Writer:
             return self._put_foreign(index, put, live, found.foreign_user)
         (values, statement), vectors = self.values(put), self._vectors(put)
         text = values["text"]
-        changed = live is None or (live.memory.text, live.memory.user) != (text, values["user"])
-        hidden = changed and self._was_forgotten(index, text, put.user, put.collection)
+        # App state keeps its text when an equal record in its collection is forgotten.
+        is_kept = (
+            live and not values["user"] and (live.memory.text, live.memory.user) == (text, None)
+        )
+        if not is_kept and self._was_forgotten(index, text, put.user, put.collection):
+            return []
         if live:
             if statement:
                 raise InvalidInputError("a statement can't be overwritten; give it a new key")
             values["created"] = live.memory.created or values.get("created")
             values["modified"] = values.get("modified") or now()
-            if hidden:
-                values["invalidated_at"] = now()
             return [_Step(put, Edit(live.memory.id, values, live, vectors))]
-        if hidden:
-            return []
+        if len(put.collection) > COLLECTION_LABELS:
+            raise LimitError(
+                f"a namespace or collection may have at most {COLLECTION_LABELS} labels"
+            )
         if retired and retired.memory.key == put.key:
             # It gives up the key first, so that unforgetting it can't leave two under one key.
             release = Edit(
                 retired.memory.id, {"key": retired.memory.id}, retired, housekeeping=True
             )
             return [_Step(put, release, final=False)]
+        # Dated here, so that new and overwritten records are in the order of their puts.
+        values["created"] = values.get("created") or now()
         return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
 
     def _put_foreign(self, index: Index, put: Put, live: Stored, user: str) -> list[_Step]:
         text = STRING.clean("text", self._mapping.edited_text(put.value, live.memory))
         changes = checked_changes(live.memory, {"text": text})
-        if not changes:
+        if not changes or self._was_forgotten(index, text, user, put.collection):
             return []
-        if self._was_forgotten(index, text, user, put.collection):
-            return [_Step(put, self._hide(live))]
         return [_Step(put, Edit(live.memory.id, {**changes, "modified": now()}, live))]
 
     def _hide(self, foreign: Stored) -> Edit:
@@ -150,9 +162,9 @@ class Writer:
     def _was_forgotten(
         self, index: Index, text: str, user: str | None, collection: Collection
     ) -> bool:
-        who = person(user, self._ledger.owners)
+        who = person(label_of(user, self._tenant), self._ledger.owners)
         if forgotten := was_forgotten(index, text, who, self._origin, collection):
-            _log.warning("A write by %s stays hidden, as its text was forgotten", self._origin)
+            _log.warning("A write by %s changed nothing, as its text was forgotten", self._origin)
         return forgotten
 
     def values(self, put: Put) -> tuple[Values, Statement | None]:
@@ -163,7 +175,7 @@ class Writer:
         if not isinstance(put.value, dict):
             raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
         draft = self._mapping.to_draft(put.value)
-        user = literal_user(put.user)
+        user = label_of(put.user, self._tenant)
         given = {**(draft.fields or {}), "text": draft.text, "user": user and str(user)}
         if kept := given.keys() & {"invalidated_at", "embedding_ref"}:
             raise InvalidInputError(f"a mapping can't set {kept.pop()}")
@@ -175,7 +187,7 @@ class Writer:
             **self._labels,
             "collection": put.collection,
             "native": to_json(draft.native),
-            "private": bool(draft.private) or not self._share,
+            "private": bool(draft.private) or put.private or not self._share,
             "rendered": bool(draft.rendered),
         }
         return values, draft.statement

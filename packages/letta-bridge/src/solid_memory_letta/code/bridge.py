@@ -15,6 +15,7 @@ from solid_memory import (
     InvalidInputError,
     MemoryStore,
     PolicyError,
+    in_tenant,
     literal_user,
     owner_of,
 )
@@ -36,10 +37,13 @@ class LettaCodeBridge:
         *,
         name: str,
         user: str | None = None,
+        tenant: str | None = None,
     ) -> None:
         """`name` is the project in file memory. With a `user`, its sections become memories."""
         if user is not None and literal_user(user) is None:
             raise InvalidInputError("user must be one label, for whom the memory is about")
+        if tenant is not None:
+            user = in_tenant(user or "", tenant)
         owner_of(name)  # Refuses a name that no project can have.
         self._name = unicodedata.normalize("NFC", name.strip())  # As its sections have it.
         self._files, self._user = FileMemory(store), user

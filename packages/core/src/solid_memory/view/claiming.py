@@ -1,0 +1,138 @@
+"""Bringing stored records in line when an app changes which collections are whose."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from solid_memory.backends.resource import FORGOTTEN, app_partition, user_partition
+from solid_memory.model.data import Memory, Values, has_lost_labels
+from solid_memory.model.fields import FIELDS
+from solid_memory.model.ids import new_id
+from solid_memory.model.users import label_of
+from solid_memory.store.edits import Edit
+from solid_memory.store.erasure import erase_unchanged
+from solid_memory.store.ledger import Ledger
+from solid_memory.store.location import is_same_place
+from solid_memory.store.memory_store import MemoryStore
+from solid_memory.store.retry import until_done
+from solid_memory.view.lookup import Lookup
+from solid_memory.view.values import Collection
+
+UserOf = Callable[[Collection], str | None]
+"""A function from a collection to the user that it belongs to, if there is one."""
+_AT_ONCE = 500
+
+
+def claim(
+    ledger: Ledger,
+    origin: str,
+    tenant: str | None,
+    user_of: UserOf,
+    *,
+    overrule: bool,
+    refresh: bool,
+) -> None:
+    """Set the user of an origin's records, as `View.claim` describes."""
+
+    def is_due(partition: str, collection: Collection) -> bool:
+        if not (overrule or partition == app_partition(origin)):
+            return False
+        label = label_of(user_of(collection), tenant)
+        return label is not None and partition != user_partition(label)
+
+    def edit(memory: Memory) -> Edit | None:
+        stored = ledger.stored(ledger.backend.replica.get(memory.id))
+        values = _labels(memory, label_of(user_of(memory.collection), tenant))
+        return stored and Edit(memory.id, values, stored, housekeeping=True)
+
+    def attempt() -> bool | None:
+        is_done = True
+        for batch in _records(ledger, origin, is_due, refresh=refresh):
+            is_done &= None not in ledger.save(list(filter(None, map(edit, batch))))
+        return is_done or None
+
+    until_done(attempt)
+
+
+def hand_over(
+    source: MemoryStore,
+    origin: str,
+    tenant: str | None,
+    user_of: UserOf,
+    store_of: Callable[[str], MemoryStore],
+) -> None:
+    """Move records to their users' stores. A crash leaves each in both, and a repeat finishes."""
+    ledger = source._ledger
+
+    def attempt() -> bool | None:
+        is_done = True
+        for batch in _records(ledger, origin, lambda _, where: bool(user_of(where)), refresh=True):
+            by_user: dict[str, list[Memory]] = {}
+            for memory in batch:
+                if label := label_of(user_of(memory.collection), tenant):
+                    by_user.setdefault(label, []).append(memory)
+            for user, memories in by_user.items():
+                target = store_of(user)
+                if target is not source and not is_same_place(target.location, source.location):
+                    _copy(target._ledger, origin, user, memories)
+                    etags = {memory.id: memory.etag for memory in memories}
+                    is_done &= len(erase_unchanged(ledger.backend, etags)) == len(etags)
+        return is_done or None
+
+    until_done(attempt)
+
+
+def places(ledger: Ledger, origin: str) -> list[tuple[str, Collection]]:
+    """Return each partition that holds an origin's records, once for each of their collections."""
+    found = ((name, json.loads(shelf)) for name, shelf in ledger.backend.replica.shelves() if shelf)
+    return [(name, tuple(collection)) for name, (its, *collection) in found if its == origin]
+
+
+def _labels(memory: Memory, user: str | None) -> Values:
+    return {"user": user and str(user), "private": memory.private or memory.user is None}
+
+
+def _records(
+    ledger: Ledger, origin: str, is_due: Callable[[str, Collection], bool], *, refresh: bool
+) -> Iterator[list[Memory]]:
+    """Yield, in batches, an origin's records in the partitions and collections that are due."""
+    if refresh:
+        ledger.backend.refresh()
+    due = {(n, c) for n, c in places(ledger, origin) if is_due(n.removeprefix(FORGOTTEN), c)}
+    for name in sorted({name for name, _ in due}):
+        with ledger.searching(refresh=False) as index:
+            found = [
+                memory
+                for memory in index.partitions([name])[0].live()
+                if memory.origin == origin and (name, memory.collection) in due
+                if not has_lost_labels(memory)
+            ]
+        yield from (found[start : start + _AT_ONCE] for start in range(0, len(found), _AT_ONCE))
+
+
+def _copy(target: Ledger, origin: str, user: str, memories: list[Memory]) -> None:
+    """Store records in another store, except where their key has a later record there."""
+    lookup = Lookup(target, origin, share=False)
+
+    def edit(memory: Memory) -> Edit | None:
+        values = {name: getattr(memory, name) for name in FIELDS if name != "embedding_ref"}
+        values |= _labels(memory, user)
+        found = lookup.find(memory.collection, memory.key or "", None, target.backend.replica.get)
+        if found.is_unused:
+            return Edit(found.next_id, values)
+        if not memory.is_barred:
+            there = found.live
+            is_later = there and there.memory.updated < memory.updated
+            return Edit(there.memory.id, values, there) if there and is_later else None
+        # Its key is taken, but its tombstone must go on keeping its text out.
+        name = new_id(labelled=True)
+        return Edit(name, values | {"key": name})
+
+    def attempt() -> bool | None:
+        target.backend.refresh()
+        edits = list(filter(None, map(edit, pending)))
+        failed = {e.values["key"] for e, m in zip(edits, target.save(edits), strict=True) if not m}
+        pending[:] = [memory for memory in pending if memory.key in failed]
+        return None if pending else True
+
+    pending = list(memories)
+    until_done(attempt)

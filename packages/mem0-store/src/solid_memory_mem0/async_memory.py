@@ -1,0 +1,111 @@
+"""`AsyncSolidMemory`: `SolidMemory` for async code, with its calls kept in order."""
+
+import asyncio
+from collections.abc import Hashable, Mapping
+from functools import cached_property, partial
+from typing import Any
+
+from mem0 import AsyncMemory
+
+from solid_memory import CallOrder, ErasureReceipt, literal_user, one_look
+from solid_memory_mem0.mapping import SESSION_FIELDS
+from solid_memory_mem0.memory import Reply, SolidBase
+
+Path = tuple[Hashable, ...]
+_IDS_KEPT = 100_000
+
+
+class AsyncSolidMemory(SolidBase, AsyncMemory):  # type: ignore[misc]
+    """`SolidMemory` for `AsyncMemory`.
+
+    Calls about one user or one memory take effect in the order in which they were made. Calls
+    about different users run side by side.
+    """
+
+    @cached_property
+    def _order(self) -> CallOrder:
+        return CallOrder()
+
+    @cached_property
+    def _users(self) -> dict[str, str]:
+        """The user of each memory that this object has lately shown."""
+        return {}
+
+    async def add(self, messages: Any, **options: Any) -> Reply:
+        async with self._order.turn(writes=_paths(options, adding=True)):
+            with self._adding(options):
+                reply = await super().add(messages, **options)
+            return self._noted(await asyncio.to_thread(self._added, reply, options), options)
+
+    async def search(self, query: str, **options: Any) -> Reply:
+        async with self._order.turn(reads=_paths(options.get("filters"))):
+            with one_look():
+                reply = self._noted(await super().search(query, **options))
+                return await asyncio.to_thread(self._with_relations, reply, query, options)
+
+    async def get_all(self, **options: Any) -> Reply:
+        async with self._order.turn(reads=_paths(options.get("filters"))):
+            with one_look():
+                reply = self._noted(await super().get_all(**options))
+                return await asyncio.to_thread(self._with_relations, reply, None, options)
+
+    async def get(self, memory_id: str) -> Reply | None:
+        async with self._order.turn(reads=self._paths_of(memory_id)):
+            reply: Reply | None = await super().get(memory_id)
+            return reply
+
+    async def history(self, memory_id: str) -> list[Reply]:
+        async with self._order.turn(reads=self._paths_of(memory_id)):
+            events: list[Reply] = await super().history(memory_id)
+            return events
+
+    async def update(self, memory_id: str, *args: Any, **options: Any) -> Reply:
+        async with self._order.turn(writes=self._paths_of(memory_id)):
+            if withheld := await asyncio.to_thread(self._withheld, memory_id, args, options):
+                return withheld
+            before = await asyncio.to_thread(self._related, memory_id)
+            reply: Reply = await super().update(memory_id, *args, **options)
+            return await asyncio.to_thread(self._updated, reply, before)
+
+    async def delete(self, memory_id: str) -> Reply:
+        async with self._order.turn(writes=self._paths_of(memory_id)):
+            reply: Reply = await super().delete(memory_id)
+            return reply
+
+    async def delete_all(
+        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
+    ) -> Reply:
+        delete = partial(self._delete_all, user_id, agent_id, run_id)
+        return await self._order.run(delete, writes=_paths({"user_id": user_id}))
+
+    async def reset(self) -> None:
+        await self._order.run(self._reset, writes=[()])
+
+    async def erase_user(self, user_id: str, *, unclaimed: bool = False) -> ErasureReceipt:
+        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        erase = partial(self._erase_user, user_id, unclaimed)
+        return await self._order.run(erase, writes=_paths({"user_id": user_id}))
+
+    def _noted(self, reply: Reply, ids: Mapping[str, Any] | None = None) -> Reply:
+        if len(self._users) > _IDS_KEPT:
+            self._users.clear()
+        for each in reply["results"]:
+            if user := literal_user((ids or each).get("user_id")):
+                self._users[each["id"]] = user.strip()
+        return reply
+
+    def _paths_of(self, memory_id: str) -> list[Path]:
+        """A call takes its place in line at once, so it can't first read whose memory this is."""
+        key, user = str(memory_id), self._users.get(str(memory_id))
+        return [("id", key)] if user is None else [("id", key), ("user_id", user, key)]
+
+
+def _paths(given: object, *, adding: bool = False) -> list[Path]:
+    """Return the parts of the store that a call with these ids or filters may touch."""
+    values = given if isinstance(given, Mapping) else {}
+    ids = {name: id.strip() for name in SESSION_FIELDS if (id := literal_user(values.get(name)))}
+    user = ids.pop("user_id", None)
+    if user is None:
+        return [*ids.items()] or [()]
+    # A search by agent alone must wait for each of its users' adds, but they not for each other.
+    return [("user_id", user), *((name, id, user) for name, id in ids.items() if adding)]
