@@ -76,3 +76,14 @@ def test_the_rows_of_swept_records_do_not_pile_up(tmp_path, opened, later, monke
         churn(store, later, start, 20)
     with closing(sqlite3.connect(tmp_path / "memory.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM resources").fetchone()[0] <= 10
+
+
+def test_a_store_that_was_idle_misses_no_removal(tmp_path, opened, later, monkeypatch):
+    monkeypatch.setattr("solid_memory.backends.replica._CHANGES_KEPT", 10)
+    store, idle = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
+    kept = store.create("kept", user="alice")
+    SolidStore(store).put(ALICE, "early", {"text": "tea"}, ttl=1)
+    assert len(idle.all()) == idle.browse().total == 2
+    for start in (0, 20):
+        churn(store, later, start, 20)
+    assert (idle.all(), idle.browse().total) == ([kept], 1)

@@ -29,6 +29,8 @@ from solid_memory.model.merge import merge_text
 from solid_memory.search import snapshot
 from solid_memory.search.dates import named_date
 from solid_memory.search.filters import compile_filter
+from solid_memory.search.guard import Guard
+from solid_memory.search.partition import Partition
 from solid_memory.search.sidecar import Sidecar, write_sidecar
 from solid_memory.solid.http import Reply
 from tests.support.doubles import (
@@ -219,7 +221,7 @@ def test_sidecars():
 
 def test_snapshots(quick):
     def read(body):
-        assert (snapshot.load("owner", body) is None) == (body != whole)
+        assert snapshot.load(Partition("owner", Guard()), body) == (body == whole)
 
     quick.create("tea", keywords=["k"])
     with quick._ledger.searching() as index:

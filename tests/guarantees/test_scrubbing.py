@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from solid_memory import FileMemory, MemoryData, MemoryStore, StorageError
+from solid_memory import DeniedError, FileMemory, MemoryData, MemoryStore, StorageError
 from solid_memory.files.projects import owner_of
 from tests.support.doubles import Wire, WordEmbedder
 from tests.support.files import put
@@ -160,6 +160,18 @@ def test_an_erasure_reaches_the_other_identities_mirrors(server, opened, home, r
     else:
         opened(url, auth=identity("bob"))
     assert files_with("zebra", home) == []
+
+
+def test_a_guest_who_loses_access_empties_no_other_mirror(server, opened, home):
+    url = server.container(alice="Read Write", bob="Read")
+    owner, guest = (opened(url, auth=identity(name)) for name in ("alice", "bob"))
+    assert [owner.create("zebra")] == guest.all()
+    owner.close()
+    server.grant(url, alice="Read Write")
+    with pytest.raises(DeniedError):
+        guest.all()
+    guest.close()
+    assert len(files_with("zebra", home)) == 1
 
 
 def test_a_store_that_is_collected_inside_anothers_write_is_closed_afterwards(tmp_path, opened):

@@ -245,8 +245,13 @@ class Replica:
         """Remove everything, so that other processes learn of it and no byte remains."""
         with self.transaction():
             names = self._query("SELECT name FROM resources WHERE etag IS NOT NULL")
+            before = self.head()
             for (name,) in names:
                 self.remove(name)
+            if names:
+                # A scrub is owed, but no memory was erased that other mirrors would have to drop.
+                self._query("DELETE FROM unscrubbed WHERE seq > ?", (before,))
+                self._query("INSERT OR IGNORE INTO unscrubbed VALUES (-1)")
             if names or self.progress().checked:
                 self._query(
                     "UPDATE progress SET wipes = wipes + 1, listed = 0, compared = 0, checked = 0"

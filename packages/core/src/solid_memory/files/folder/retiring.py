@@ -11,14 +11,15 @@ from pathlib import Path
 from solid_memory.files.projects import CONFLICT
 from solid_memory.files.wire import sha256
 
-# Some file systems keep times in steps of two seconds, and a second edit in one step is not seen.
-_SETTLE_NANOSECONDS = 2_500_000_000
+# A file's times move in steps, and a second edit within one step does not show in them.
+_SECOND = 1_000_000_000
+_FINE_STEP, _COARSE_STEP = _SECOND // 20, 3 * _SECOND
 _ASIDE = ".retiring"
 
 
 def fingerprint(root: Path) -> str | None:
     """Return a value that any edit in a folder changes, or None if it was edited too recently."""
-    found, folders, settled = [], [str(root)], time.time_ns() - _SETTLE_NANOSECONDS
+    found, folders, began = [], [str(root)], time.time_ns()
     try:
         while folders:
             with os.scandir(folders.pop()) as entries:
@@ -29,7 +30,8 @@ def fingerprint(root: Path) -> str | None:
                         continue
                     stat = entry.stat(follow_symlinks=False)
                     times = stat.st_mtime_ns, stat.st_ctime_ns
-                    if max(times) > settled:
+                    step = _FINE_STEP if stat.st_mtime_ns % _SECOND else _COARSE_STEP
+                    if max(times) + step > began:
                         return None
                     found.append(repr((entry.path, stat.st_ino, stat.st_size, times)))
     except OSError:
