@@ -87,3 +87,21 @@ def test_a_store_that_was_idle_misses_no_removal(tmp_path, opened, later, monkey
     for start in (0, 20):
         churn(store, later, start, 20)
     assert (idle.all(), idle.browse().total) == ([kept], 1)
+
+
+def test_a_put_over_an_expired_record_leaves_no_marker(quick, later):
+    for n in range(3):
+        SolidStore(quick).put(ALICE, "k", {"n": n}, ttl=1)
+        later(2)
+    assert markers(quick) == []
+
+
+def test_a_key_that_is_used_again_after_a_sweep_is_no_clash(quick, tmp_path, opened, later):
+    ours, backup = SolidStore(quick), opened(tmp_path)
+    ours.put(ALICE, "k", {"text": "old"}, ttl=1)
+    copy_store(quick, backup)
+    later(2)
+    ours.sweep_ttl()
+    ours.put(ALICE, "k", {"text": "new"})
+    assert copy_store(backup, quick).clashing == copy_store(quick, backup).clashing == 0
+    assert [each.text for each in quick.all() + backup.all()] == ["new", "new"]

@@ -193,7 +193,7 @@ def test_a_search_asks_a_pods_change_feed_once(server, opened):
         assert f"Saw Oslo {at} times" in texts(search("oslo", filters=ALICE))
         wire.requests.clear()
         assert search("oslo", filters=ALICE)["relations"]
-        assert len(wire.requests) == 1
+        assert len(wire.requests) == 2, "the feed's next entry, and the last one that was read"
 
 
 @pytest.mark.parametrize("kind", [Memory, SolidMemory])

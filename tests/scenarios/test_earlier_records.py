@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from solid_memory import UnclaimedError
+from solid_memory import MemoryStore, UnclaimedError
 from solid_memory_langchain import SolidStore
 from tests.guarantees.apps import mem0_with
-from tests.support.doubles import WordEmbedder
+from tests.support.doubles import WordEmbedder, files_holding
 from tests.support.mem0 import texts
 
 MADE = Path(__file__).parents[1] / "fixtures/release-0.1/folder"
@@ -60,3 +60,12 @@ def test_the_users_that_a_star_had_merged_come_apart(store):
     assert item.value["text"] == "Works at acme"
     store.erase_user("1", tenant="acme")
     assert [memory.text for memory in store.search(text="Works")] == ["Works at globex"]
+
+
+def test_an_index_snapshot_of_that_release_is_deleted_as_it_may_hold_erased_text(tmp_path):
+    folder = shutil.copytree(MADE, tmp_path / "store")
+    with closing(sqlite3.connect(folder / "memory.sqlite")) as database, database:
+        database.execute("INSERT INTO snapshots VALUES (1, x'00', '', 1)")
+        database.execute("INSERT INTO chunks VALUES (1, 0, zeroblob(4096), ?)", (b"LEFT BEHIND",))
+    MemoryStore(folder).close()
+    assert files_holding(b"LEFT BEHIND", folder) == []

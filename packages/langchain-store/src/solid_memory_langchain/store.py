@@ -166,7 +166,7 @@ class _Store(BaseStore):
             self._stop_sweeper(None)
             minutes = minutes or (self.ttl_config or {}).get("sweep_interval_minutes") or 5
             self._sweeper = Sweeper(self.views, minutes)
-            weakref.finalize(self, self._sweeper.stop, 0)
+            weakref.finalize(self, self._sweeper.ask_to_stop)
         return self._sweeper.future
 
     def _stop_sweeper(self, timeout: float | None) -> bool:

@@ -1,6 +1,7 @@
 """Items that expire: their lifetimes, renewing them on reads, and sweeping."""
 
 import logging
+import queue
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -47,24 +48,34 @@ class Sweeper:
 
     def __init__(self, views: Views, minutes: float) -> None:
         self.future: Future[None] = Future()
-        self._stop = threading.Event()
-        self.future.add_done_callback(lambda _: self._stop.set())
+        # Unlike an Event, this queue takes no lock, so the garbage collector can use it.
+        self._stops: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self.future.add_done_callback(lambda _: self.ask_to_stop())
         seconds = lifetime("sweep_interval_minutes", minutes).total_seconds()
         self._thread = threading.Thread(
             target=self._run, args=(views, seconds), name="solid-memory-sweeper", daemon=True
         )
         self._thread.start()
 
+    def ask_to_stop(self) -> None:
+        self._stops.put(None)
+
     def stop(self, timeout: float | None = None) -> bool:
-        self._stop.set()
+        self.ask_to_stop()
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
     def _run(self, views: Views, seconds: float) -> None:
-        while not self._stop.wait(min(seconds, threading.TIMEOUT_MAX)):
+        while not self._is_stopped_within(min(seconds, threading.TIMEOUT_MAX)):
             try:
                 sweep(views)
             except SolidMemoryError as error:
                 _log.warning("Expired items were not swept this time: %s", error)
         if self.future.set_running_or_notify_cancel():
             self.future.set_result(None)
+
+    def _is_stopped_within(self, seconds: float) -> bool:
+        with suppress(queue.Empty):
+            self._stops.get(timeout=seconds)
+            return True
+        return False

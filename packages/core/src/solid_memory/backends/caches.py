@@ -45,6 +45,9 @@ _NOT_NEEDED = """DELETE FROM departures WHERE seq <= coalesce(
     (SELECT min(seq) FROM snapshots WHERE partition_key = departures.partition_key), seq)"""
 _NAMED = "FROM snapshots JOIN chunks ON snapshot = id WHERE partition_key = ? AND kind = ?"
 _PROBE = ""
+# Earlier versions padded with zeros. Their snapshots can hold erased text that no departure names.
+_PADDING = b"\1".ljust(PAGE_BYTES, b"\0")
+_OLD = "FROM snapshots WHERE (SELECT padding FROM chunks WHERE snapshot = id AND number = 0) != ?"
 
 
 class Saved(NamedTuple):
@@ -116,6 +119,13 @@ class Caches:
         sql = f"SELECT kind FROM snapshots WHERE partition_key = ? AND {_IS_OUTDATED}"
         return {kind for (kind,) in self._query(sql, (digest(partition),))}
 
+    def drop_old(self) -> None:
+        """Delete the snapshots of earlier versions, and note that a scrub is due."""
+        if self._query(f"SELECT 1 {_OLD} LIMIT 1", (_PADDING,)):
+            with self._database.transaction():
+                self._query(f"DELETE {_OLD}", (_PADDING,))
+                self._query("REPLACE INTO unscrubbed SELECT max(seq) FROM resources")
+
     def drop_outdated(self, patience: float) -> None:
         if self._query("SELECT 1 FROM departures LIMIT 1"):
             with self._database.maintenance(patience) as connection:
@@ -159,8 +169,7 @@ class Caches:
             number += 1
 
     def _put_chunk(self, snapshot: int, number: int, body: bytes) -> None:
-        sql = f"REPLACE INTO chunks VALUES (?, ?, zeroblob({PAGE_BYTES}), ?)"
-        self._query(sql, (snapshot, number, body))
+        self._query("REPLACE INTO chunks VALUES (?, ?, ?, ?)", (snapshot, number, _PADDING, body))
 
     def _put_computed(self, name: str, model: str, basis: bytes, body: bytes) -> None:
         self._contents.adding(len(body))

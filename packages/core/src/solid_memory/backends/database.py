@@ -82,12 +82,13 @@ class Database:
         with self._writing, self._lock:
             if self.is_damaged:
                 raise self.damaged()
-            self.query("BEGIN IMMEDIATE")
+            is_nested = self._connection is not None and self._connection.in_transaction
             try:
+                self.query("BEGIN IMMEDIATE")
                 yield
                 self.query("COMMIT")
             finally:
-                if self._connection is not None and self._connection.in_transaction:
+                if not is_nested and self._connection and self._connection.in_transaction:
                     self._connection.rollback()
 
     def spill(self) -> None:

@@ -271,6 +271,7 @@ class Replica:
 
     def scrub(self, patience: float = BUSY_SECONDS) -> None:
         """Leave no byte of what was erased. Wait up to `patience` seconds for other processes."""
+        self.caches.drop_old()
         if (erased := self.needs_scrub()) is not None:
             self._scrub(patience)
             with self.transaction():

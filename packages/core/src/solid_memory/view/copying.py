@@ -153,7 +153,8 @@ class _Copier:
         elif ours.memory.origin in self._apart and not ours.memory.is_forgotten:
             counts.withheld += 1
         elif self._clashes(ours.memory, theirs):
-            counts.clashing += 1
+            counts.withheld += ours.memory.is_expired
+            counts.clashing += not ours.memory.is_expired
         elif theirs is None:
             if not self._there.has(ERASED + name) and not self._is_barred(ours.memory):
                 return self._change(ours, self._source, {}, None), None
@@ -174,7 +175,10 @@ class _Copier:
         if memory.origin is None or memory.key is None:
             return False
         if theirs is not None:
-            return theirs.memory.created != memory.created
+            # A key's next record has the id of one that expired, and takes its place.
+            old = theirs.memory
+            follows = old.is_expired and (old.created or EPOCH) < (memory.created or EPOCH)
+            return old.created != memory.created and not follows
         if self._there.has(ERASED + memory.id):
             marker = self._target.backend.read(ERASED + memory.id)
             return marker is not None and (memory.created or EPOCH) > erased_at(marker)

@@ -56,7 +56,7 @@ class Put(NamedTuple):
     if_match: str | None = None
     """Raise `ConflictError` unless the record's memory still has this etag.
 
-    With `ABSENT`, unless the key has never had a record.
+    With `ABSENT`, unless the key has never had a record, or only one that expired and was swept.
     """
     derived_from: Memory | None = None
     """An adapter's record that this one was drawn from, and is to go with."""

@@ -21,6 +21,7 @@ from solid_memory.store.derived import derivation, settle
 from solid_memory.store.edits import Edit, Stored, check_etag
 from solid_memory.store.embedding import own_model
 from solid_memory.store.erasure import erase_unchanged
+from solid_memory.store.expiry import erase_expired
 from solid_memory.store.forgotten_texts import was_forgotten
 from solid_memory.store.ledger import Ledger
 from solid_memory.store.retry import until_done
@@ -69,7 +70,7 @@ class Writer:
             steps, erasures, lapsed = self._plan(pending)
             if lapsed:
                 # Their keys start afresh, with nothing of the old records attached.
-                erase_unchanged(self._ledger.backend, lapsed)
+                erase_expired(self._ledger, lapsed)
                 return None
             saved = self._ledger.save([step.edit for step in steps], refreshed=True)
             pending.clear()
