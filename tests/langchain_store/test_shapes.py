@@ -16,7 +16,7 @@ FOOD = {"food_preference": "pizza"}
 SHAPES = [
     ({"text": "a", "sure": True}, {"text": OSLO, "sure": None}),
     ({"data": "a", "tags": ["x"], "n": 2}, {"data": OSLO, "tags": [], "n": 0}),
-    ({"memory": "a", "from": {"app": "x"}}, {"memory": OSLO, "from": {"app": ""}}),
+    ({"memory": "a", "from": {}}, {"memory": OSLO, "from": {}}),
     ({"content": "a", "kind": "fact"}, {"content": OSLO, "kind": ""}),
     (
         {"kind": "Memory", "content": {"content": "a"}},
@@ -163,3 +163,12 @@ def test_deepagents_takes_no_foreign_memory_for_a_file(quick, foreign, paths, be
     ]
     assert [[each["path"] for each in entries] for entries in found] == [paths] * 6
     assert not any("content" in item.value for item in ours.search(ALICE) if item.key == foreign.id)
+
+
+def test_a_borrowed_shape_has_none_of_the_names_inside_another_users_fields(quick):
+    app = SolidStore(quick)
+    app.put(("memories", "alice"), "k", {"text": "Is ill", "conditions": {"asthma": "2019"}})
+    quick.create("Takes tea", user="bob")
+    quick.create(OSLO, user="alice")
+    assert app.search(BOB) == []
+    assert app.search(ALICE)[0].value == {"text": OSLO, "conditions": {"asthma": ""}}

@@ -69,3 +69,8 @@ def test_an_index_snapshot_of_that_release_is_deleted_as_it_may_hold_erased_text
         database.execute("INSERT INTO chunks VALUES (1, 0, zeroblob(4096), ?)", (b"LEFT BEHIND",))
     MemoryStore(folder).close()
     assert files_holding(b"LEFT BEHIND", folder) == []
+
+
+def test_a_tenants_user_is_not_passed_over_before_their_app_has_opened_the_store(store):
+    with pytest.raises(UnclaimedError, match="acme/1/memories"):
+        store.erase_user("1", tenant="acme")

@@ -70,7 +70,8 @@ def test_what_is_hers_goes_and_what_may_be_is_listed_until_it_is_asked_for(store
     assert places_in(store) == sorted(UNCLAIMED + OTHERS)
 
     receipt = store.erase_user("alice", unclaimed=True)
-    assert (len(receipt.erased), receipt.unclaimed, receipt.remains) == (3, (), ())
+    assert (len(receipt.erased), receipt.unclaimed) == (3, ())
+    assert "memories/bob/friends" in receipt.remains[0]
     assert places_in(store) == sorted(OTHERS)
     assert files_holding(b"SECRET", tmp_path, home) == []
 
@@ -220,3 +221,20 @@ def test_a_store_that_can_not_be_opened_fails_only_its_own_users_calls(tmp_path)
             app.get(("aaron", "notes"), "k")
         homes["aaron"] = Path(tmp_path, "aaron")
         assert app.get(("aaron", "notes"), "k")
+
+
+@pytest.mark.parametrize("first", ["get", "erase"])
+def test_a_pattern_with_a_tenant_takes_items_out_of_the_store_that_the_defaults_chose(fleet, first):
+    where = ("memories", "acme", "alice")
+    fill(SolidStore(fleet), [(where, "k")])
+    app = SolidStore(fleet, shared=[("memories", "{tenant}", "{user}")])
+    assert first == "erase" or app.get(where, "k")
+    assert len(app.erase_user("alice", tenant="acme").erased) == 1
+    assert fleet.seat("acme").store.all() == []
+
+
+def test_a_tenants_unclaimed_records_are_only_those_that_name_the_tenant(quick):
+    fill(SolidStore(quick), [((tenant, "1", "prefs"), "k") for tenant in ("acme", "globex")])
+    receipt = quick.erase_user("1", tenant="acme", unclaimed=True)
+    assert places_in(quick) == [(("globex", "1", "prefs"), "k")]
+    assert "globex/1/prefs" in receipt.remains[0]

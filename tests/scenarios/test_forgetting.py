@@ -139,3 +139,10 @@ def test_async_mem0_calls_take_effect_in_order():
 
     with MemoryStore(":memory:") as store:
         asyncio.run(run(AsyncSolidMemory(mem0_with(WordEmbedder(), store).config)))
+
+
+def test_mem0s_history_leaves_out_a_forgotten_text(quick):
+    mem0 = mem0_with(WordEmbedder(), quick)
+    mem0.update(home := add(mem0, "Lives in Berlin"), "Lives in Madrid")
+    quick.forget(quick.create("Lives in Berlin", user="alice").id)
+    assert "Berlin" not in str(mem0.history(home))

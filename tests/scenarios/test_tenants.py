@@ -143,3 +143,13 @@ def test_a_label_names_one_user_in_one_tenant_and_can_not_be_typed(user, tenant)
     assert split_tenant(label) == (user, tenant)
     assert literal_user(label) == label
     assert literal_user("".join(label)) is None
+
+
+def test_an_adapter_can_not_erase_another_tenants_user(quick):
+    SolidStore(quick, tenant="globex").put(("memories", "1"), "k", {"text": "Takes tea"})
+    with pytest.raises(InvalidInputError, match="only erase the users of acme"):
+        SolidStore(quick, tenant="acme").erase_user("1", tenant="globex")
+    for adapter in (SolidStore(quick), mem0_on(quick)):
+        with pytest.raises(InvalidInputError, match="names no one"):
+            adapter.erase_user("1 (tenant globex)")
+    assert len(quick.all()) == 1

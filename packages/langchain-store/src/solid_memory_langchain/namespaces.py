@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import solid_memory
@@ -80,11 +80,28 @@ class Patterns:
             for pattern in self._patterns
         )
 
-    def earlier_user(self, user: str) -> str | None:
-        """Return the label that a tenant's user had while a "*" did not stand for a tenant."""
+    def earlier_users(self, namespace: Namespace) -> set[str]:
+        """Return the other users to whom a namespace may have belonged before these patterns.
+
+        The defaults take ("memories", company, user) for the company's, and release 0.1 took a "*"
+        for a label of no account.
+        """
+        if not self.are_chosen or (user := self.belongs_to(namespace)) is None:
+            return set()
         has_star = any("*" in each[: each.index(USER)] for each in self._patterns if USER in each)
-        user_id, tenant = solid_memory.split_tenant(user)
-        return user_id if has_star and tenant is not None else None
+        earlier = [
+            _defaults().belongs_to(namespace),
+            has_star and solid_memory.split_tenant(user)[0],
+        ]
+        return {each for each in map(solid_memory.literal_user, earlier) if each and each != user}
+
+    def namespaces_of(self, user: str, tenant: str | None) -> list[Namespace]:
+        """Return the user's shared namespaces, as far as the patterns spell them out."""
+        labels = {USER: to_label(user)}
+        if tenant is not None:
+            labels |= dict.fromkeys((TENANT, "*"), to_label(tenant))
+        filled = (tuple(labels.get(part, part) for part in each) for each in self._patterns)
+        return [each for each in filled if set(each).isdisjoint(_WILDCARDS)]
 
     def _guarded(self, namespace: Namespace, *, is_whole: bool) -> str | None:
         try:
@@ -147,6 +164,11 @@ class Patterns:
         return checked
 
 
+@cache
+def _defaults() -> Patterns:
+    return Patterns(True, None)
+
+
 def _fits(pattern: Namespace, namespace: Namespace) -> bool:
     """Return whether a pattern and a namespace agree for as long as both last."""
     pairs = zip(pattern, namespace, strict=False)
@@ -155,10 +177,9 @@ def _fits(pattern: Namespace, namespace: Namespace) -> bool:
 
 def personal_data() -> solid_memory.PersonalData:
     """Say whose an item is that was stored with no user, by the default patterns."""
-    default = Patterns(True, None)
 
     def user_of(memory: solid_memory.Memory) -> str | None:
-        return default.belongs_to(memory.collection)
+        return _defaults().belongs_to(memory.collection)
 
     def labels_of(memory: solid_memory.Memory) -> list[str]:
         one_person = (memory.app or "").partition(" for ")[2]

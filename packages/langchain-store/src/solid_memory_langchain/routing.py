@@ -32,6 +32,7 @@ class Router:
         self._claimed: WeakSet[View] = WeakSet()
         self._stranded: set[str] | None = None
         """The users whose items could not yet be moved out of the fallback. None until tried."""
+        self._fetched: set[tuple[str, str]] = set()
         self._moving = freed_lock()
         # Opening alone must be enough for `delete --user` to follow new patterns.
         with suppress(SolidMemoryError):
@@ -41,13 +42,25 @@ class Router:
         """In a fleet, return the user whose store a namespace is in."""
         return self._patterns.belongs_to(namespace) if self._views.is_fleet else None
 
+    def locate(self, namespace: Namespace) -> str | None:
+        """Return `holder`, after moving its items out of the stores that earlier patterns chose."""
+        if (user := self.holder(namespace)) is None:
+            return None
+        for earlier in self._patterns.earlier_users(namespace):
+            if (earlier, user) not in self._fetched:
+                # The app's function need not know a user who never existed.
+                with suppress(KeyError):
+                    self._move(self._views.of(earlier), {user})
+                self._fetched.add((earlier, user))
+        return user
+
     def view(self, user: object) -> View:
         """Return the view of a user's store or, for None, of the only store or the fallback."""
         if self._views.is_fleet:
             self._empty_fallback(user)
         view = self._views.of(user)
         if view not in self._claimed:
-            self._claim(view, literal_user(user))
+            self._claim(view)
         return view
 
     def note(self, namespaces: Iterable[Namespace]) -> None:
@@ -64,7 +77,7 @@ class Router:
         views, main = self._views, self.view(None)
         if not views.is_fleet:
             return main
-        if user := self.holder(prefix):
+        if user := self.locate(prefix):
             return self.view(user) if literal_user(user) else views.across(_CALL)
         if self._patterns.spans_users(prefix):
             return views.across(_CALL)
@@ -80,9 +93,7 @@ class Router:
             )
         return view
 
-    def _claim(self, view: View, user: str | None) -> None:
-        if self._views.is_fleet and user and (earlier := self._patterns.earlier_user(user)):
-            self._move(self._views.of(earlier), {user})
+    def _claim(self, view: View) -> None:
         # The call itself will report a store that is out of reach, and a reader needs no claim.
         with suppress(StorageError):
             with suppress(AccessError):

@@ -113,8 +113,13 @@ def merged(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
     sources = {k: v for each in reversed(usable) for k, v in each.sources.items()}
     if sources.get("kind"):
         sources["content"] = "content"
-    combine = _intersection if common_only else _union
-    blanks = reduce(combine, (each.blanks for each in others), first.blanks)
+    if common_only:
+        blanks = {k: v for k, v in first.blanks.items() if all(k in each.blanks for each in others)}
+        # The names inside a nested object are often one person's data, so they are never lent.
+        if any(isinstance(blank, dict) and blank for blank in blanks.values()):
+            return Shape(may_hold_files=files)
+    else:
+        blanks = reduce(_union, (each.blanks for each in others), first.blanks)
     blanks = {name: blank for name, blank in blanks.items() if name not in sources}
     return replace(first, sources=sources, blanks=blanks, may_hold_files=files)
 
@@ -131,10 +136,4 @@ def _blank(value: object) -> object:
 def _union(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return {name: _union(first.get(name), second.get(name)) for name in first | second}
-    return second if first is None else first
-
-
-def _intersection(first: Any, second: Any) -> Any:
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {name: _intersection(first[name], second[name]) for name in first if name in second}
     return second if first is None else first

@@ -157,6 +157,8 @@ class _Store(BaseStore):
         await self._order.run(self.close, writes=[()])
 
     def _erase_user(self, user: str, unclaimed: bool, tenant: str | None) -> ErasureReceipt:
+        for namespace in self._patterns.namespaces_of(user, tenant):
+            self.router.locate(namespace)
         # Getting a view first gives its stored items the users that today's patterns name.
         self.router.view(in_tenant(user, tenant) if self.views.is_fleet else None)
         return self.views.erase_user(user, unclaimed=unclaimed, tenant=tenant)
@@ -185,7 +187,7 @@ class _Store(BaseStore):
             ]
             both: list[Put | Delete] = [*puts, *deletes]
             self.router.note(put.collection for put in puts)
-            routed = ((self.router.holder(each.collection), each) for each in both)
+            routed = ((self.router.locate(each.collection), each) for each in both)
             for user, group in self.views.grouped(routed).items():
                 view = self.router.view(user)
                 its_puts = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
@@ -220,7 +222,7 @@ class _Store(BaseStore):
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
     def view_of(self, namespace: Namespace) -> View:
-        return self.router.view(self.router.holder(namespace))
+        return self.router.view(self.router.locate(namespace))
 
     def _shown_user(self, namespace: Namespace) -> str | None:
         return self.user_of(namespace) if self._shows_foreign else None

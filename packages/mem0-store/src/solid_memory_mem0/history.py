@@ -64,6 +64,9 @@ class History:
         versions = self._versions(record, self._annexes(record).get(record.memory), text)
         if versions[-1][0] != text:
             versions.append([text, payload.get("updated_at")])
+        if user := payload.get("user_id"):
+            view = self._rows.holder(memory_id)
+            versions = [[None if t and view.was_forgotten(t, user) else t, w] for t, w in versions]
         return [
             {
                 "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"{record.memory.id} {when} {at}")),

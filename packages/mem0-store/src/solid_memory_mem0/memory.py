@@ -17,6 +17,7 @@ from solid_memory import (
     Record,
     SolidMemoryError,
     compile_filter,
+    literal_user,
     one_look,
 )
 from solid_memory_mem0.config import PROVIDER
@@ -87,6 +88,8 @@ class SolidBase:
             views.close()
 
     def _erase_user(self, user_id: str, unclaimed: bool) -> ErasureReceipt:
+        if literal_user(user_id) is None:
+            raise InvalidInputError(f"{user_id!r} names no one; give one user's id")
         # The file may hold texts and messages from before the app used this class.
         self.db.deleted(self.vector_store.keys_of(user_id))
         self.db.forget_messages(lambda ids: ids.get("user_id") == user_id)

@@ -64,16 +64,19 @@ def find_user(ledger: Ledger, label: str) -> UserRecords:
         others = [t for id, t in users if id == user_id and t != tenant]
         labels = [user_id if other is None else in_tenant(user_id, other) for other in others]
         namesakes = sorted(each for each in labels if _held_in(index, partitions_of((each,))))
-    tenants, unclaimed = {each for _, each in users if each} | {tenant}, []
+        # An app may have stored these before it was told that their namespace names a tenant.
+        untold = _held_in(index, partitions_of((user_id,))) if tenant else []
+    unclaimed = [memory for memory in untold if tenant in memory.collection]
+    tenants = {each for _, each in users if each} | {tenant}
     for memory in userless:
         hook = hooks.get(memory.framework or "", _NO_HOOK)
         if (holder := _user_of(memory, hook)) is not None:
             if holder and holder in who:
                 memories.append(memory)
         elif user_id in (named := {memory.key, *(hook.labels_of or _labels_of)(memory)}):
-            # One that names another tenant is about that tenant's user.
+            # One that names another tenant is that tenant's, and one that names none could be.
             its_tenants = {split_tenant(memory.app or "")[1], *(named & tenants)} - {None}
-            if not its_tenants or tenant in its_tenants:
+            if tenant in (its_tenants or {None}):
                 unclaimed.append(memory)
     return UserRecords(label, memories, unclaimed, namesakes)
 

@@ -12,6 +12,7 @@ from solid_memory.backends.layout import SETTINGS
 from solid_memory.backends.protocol import Change
 from solid_memory.backends.resource import content_hash, make_resource, user_partition
 from solid_memory.errors import InvalidInputError, SolidMemoryError
+from solid_memory.model.ids import key_stem
 from solid_memory.model.users import OWNER, split_tenant
 from solid_memory.store.belonging import UserRecords, find_user, is_directory_entry
 from solid_memory.store.erasure import erase
@@ -138,8 +139,8 @@ def _remains(ledger: Ledger, found: UserRecords) -> Iterator[str]:
         yield f"These are other people, and were left: {', '.join(found.namesakes)}."
     if places := _other_places(ledger, found):
         yield (
-            "These collections have the same label in their name, but belong to other users and "
-            f"were left: {'; '.join(places)}."
+            "These collections have the same label in their name or in a key, but seem to be "
+            f"someone else's and were left: {'; '.join(places)}."
         )
     if problems := ledger.problems.current():
         yield (
@@ -155,9 +156,13 @@ def _other_places(ledger: Ledger, found: UserRecords) -> list[str]:
     """
     user_id, places = split_tenant(found.user)[0], set()
     reported = {(memory.origin, memory.collection) for memory in found.unclaimed}
-    for partition, shelf in ledger.backend.replica.shelves():
+    replica = ledger.backend.replica
+    for partition, shelf in replica.shelves():
         origin, *collection = json.loads(shelf or '[""]')
         is_namesake = partition.partition(user_partition(""))[2] in found.namesakes
-        if user_id in collection and not is_namesake and (origin, (*collection,)) not in reported:
+        if not shelf or is_namesake or (origin, (*collection,)) in reported:
+            continue
+        has_key = replica.last_generation(key_stem(origin, *collection, user_id)) is not None
+        if has_key or user_id in (*collection, origin.rpartition(" ")[2]):
             places.add(f"{'/'.join(collection)} of {origin}")
     return sorted(places)

@@ -76,6 +76,7 @@ def hand_over(
                     _copy(target._ledger, origin, user, memories)
                     etags = {memory.id: memory.etag for memory in memories}
                     is_done &= len(erase_unchanged(ledger.backend, etags)) == len(etags)
+            ledger.scrub()  # A later erasure of the user will not look in this store.
         return is_done or None
 
     until_done(attempt)

@@ -86,6 +86,8 @@ class Fleet:
             except UnclaimedError as error:
                 receipt += error.receipt
         remains = tuple(each for each in receipt.remains if each != IN_A_FLEET)
+        if not (receipt.erased or receipt.unclaimed):
+            remains += (f"Nothing was found for {label}. If they are in a tenant, name it.",)
         return replace(receipt, remains=remains).checked()
 
     def evict(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from solid_memory.errors import InvalidInputError
 from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
-from solid_memory.model.users import label_of, stored_user, tenant_name
+from solid_memory.model.users import label_of, literal_user, stored_user, tenant_name
 from solid_memory.progress import Progress, reporting
 from solid_memory.store.belonging import DIRECTORY
 from solid_memory.store.memory_store import MemoryStore
@@ -149,6 +149,10 @@ class Views:
         self, user: str, *, unclaimed: bool = False, tenant: str | None = None
     ) -> ErasureReceipt:
         """Like `MemoryStore.erase_user`, in every store that holds the user's records."""
+        if literal_user(user) is None:
+            raise InvalidInputError(f"{user!r} names no one; give the user's id, and any tenant")
+        if self.main.tenant is not None and tenant not in (None, self.main.tenant):
+            raise InvalidInputError(f"this app can only erase the users of {self.main.tenant}")
         tenant = self.main.tenant if tenant is None else tenant
         return self.stores.erase_user(user, unclaimed=unclaimed, tenant=tenant)
 
