@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from solid_memory.model.graph import MemoryItem, build_memory, parse_memory
     from solid_memory.model.iri import memory_subject
     from solid_memory.model.merge import merge_text
+    from solid_memory.model.users import OWNER, in_tenant, literal_user, split_tenant, stored_user
     from solid_memory.model.vocab import MEM, MEMORY_ITEM
     from solid_memory.plugins.hookspecs import Format, PersonalData, Write, hookimpl
     from solid_memory.plugins.registry import get_plugins
@@ -70,15 +71,14 @@ if TYPE_CHECKING:
     from solid_memory.solid.type_index import TypeRegistration
     from solid_memory.store.annexes import Annex, Annexes
     from solid_memory.store.asynchronous import AsyncMemoryStore
+    from solid_memory.store.belonging import UserRecords
     from solid_memory.store.browsing import Page
     from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.model.users import OWNER, in_tenant, literal_user, split_tenant, stored_user
-    from solid_memory.store.belonging import UserRecords
-    from solid_memory.store.user_erasure import ErasureReceipt, UnclaimedError, UnclaimedRecord
     from solid_memory.store.ordering import CallOrder
     from solid_memory.store.problems import Problem
     from solid_memory.store.recall import Hit
     from solid_memory.store.timeline import Period
+    from solid_memory.store.user_erasure import ErasureReceipt, UnclaimedError, UnclaimedRecord
     from solid_memory.view.copying import Copied
     from solid_memory.view.fleet import Fleet, StoreFor, open_stores
     from solid_memory.view.mapping import Draft, RecordMapping
@@ -175,12 +175,6 @@ else:
     )
 
 __all__ = [
-    "ErasureReceipt",
-    "PersonalData",
-    "UnclaimedError",
-    "UnclaimedRecord",
-    "UserRecords",
-    "in_tenant",
     "ABSENT",
     "ANY_USER",
     "MEM",
@@ -205,6 +199,7 @@ __all__ = [
     "DocumentError",
     "Draft",
     "Entry",
+    "ErasureReceipt",
     "Exported",
     "FileClient",
     "FileCommit",
@@ -232,6 +227,7 @@ __all__ = [
     "Owner",
     "Page",
     "Period",
+    "PersonalData",
     "PluginError",
     "PolicyError",
     "Problem",
@@ -256,6 +252,9 @@ __all__ = [
     "Synced",
     "SyncedFolder",
     "TypeRegistration",
+    "UnclaimedError",
+    "UnclaimedRecord",
+    "UserRecords",
     "View",
     "Views",
     "Write",
@@ -270,6 +269,7 @@ __all__ = [
     "get_plugins",
     "hookimpl",
     "import_memories",
+    "in_tenant",
     "json_records",
     "lazy_exports",
     "literal_user",

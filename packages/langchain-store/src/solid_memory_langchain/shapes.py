@@ -114,7 +114,7 @@ def merged(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
     if sources.get("kind"):
         sources["content"] = "content"
     if common_only:
-        blanks = {k: v for k, v in first.blanks.items() if all(k in each.blanks for each in others)}
+        blanks = reduce(_intersection, (each.blanks for each in others), first.blanks)
         # The names inside a nested object are often one person's data, so they are never lent.
         if any(isinstance(blank, dict) and blank for blank in blanks.values()):
             return Shape(may_hold_files=files)
@@ -136,4 +136,10 @@ def _blank(value: object) -> object:
 def _union(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return {name: _union(first.get(name), second.get(name)) for name in first | second}
+    return second if first is None else first
+
+
+def _intersection(first: Any, second: Any) -> Any:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {name: _intersection(first[name], second[name]) for name in first if name in second}
     return second if first is None else first
