@@ -49,7 +49,7 @@ def among_users(root, users, each):
             assert [item.key for item in found] == work.nearest(work.size)
             assert {item.value["of"] for item in found} == {"user0"}
             loaded = sum(
-                len(p.slots) for p in store.store._ledger.index._loaded.partitions.values()
+                len(p.slots) for p in store.store.repository.index._loaded.partitions.values()
             )
             usual = timed(search, ROUNDS)
             store.delete(("memories", "user0"), work.ids[0])

@@ -25,7 +25,7 @@ def main():
         with opened(work, root) as store:
             (search := searcher(work, store))(0)
             for name, has_extra in (("exact", False), ("approximate", True)):
-                with patch("solid_memory.search.approximate.is_installed", return_value=has_extra):
+                with patch("solid_memory.index.approximate.is_installed", return_value=has_extra):
                     warming = [clocked(search, ROUNDS + n)[0] for n in range(WARMING)]
                     times, found = zip(*(clocked(search, n) for n in range(ROUNDS)), strict=True)
                 share = mean(

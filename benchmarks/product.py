@@ -36,7 +36,7 @@ def question(work, n):
 
 def fill(work, folder):
     with (
-        patch("solid_memory.embedders.onnx.load_minilm", lambda: work.embed),
+        patch("solid_memory.recall.embedders.onnx.load_minilm", lambda: work.embed),
         MemoryStore(folder) as store,
     ):
         store.create_many(MemoryData(text, user=USER) for text in work.texts[: work.size])

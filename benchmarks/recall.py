@@ -27,7 +27,8 @@ from langgraph.store.memory import InMemoryStore
 from mem0 import Memory
 
 from solid_memory import MemoryData, MemoryStore, Scope, get_plugins
-from solid_memory.search import ranking, words
+from solid_memory.index import words
+from solid_memory.recall import ranking
 from solid_memory_langchain import SolidStore
 
 MINILM = get_plugins().find("embedders", "minilm")()

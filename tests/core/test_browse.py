@@ -7,11 +7,10 @@ from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from solid_memory import InvalidInputError, MemoryData, MemoryStore, NotFoundError, Put, View
-from solid_memory.store.owner import OWNER
+from solid_memory.model.users import OWNER
 from tests.support.doubles import NoteMapping, WordEmbedder, turtle, write_as_other_software
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)

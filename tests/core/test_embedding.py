@@ -15,7 +15,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from solid_memory import MemoryData, MemoryStore, OnnxEmbedder, OpenAIEmbedder, PluginError
-from solid_memory.embedders import onnx
+from solid_memory.recall.embedders import onnx
 from tests.support.doubles import WordEmbedder, files_holding, write_as_other_software
 
 DOG = "Has a golden retriever"
@@ -120,7 +120,7 @@ class Slow(WordEmbedder):
 
 
 def test_a_backlog_is_covered_by_keywords_and_worked_off(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("solid_memory.store.backlog.PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("solid_memory.recall.backlog.PATIENCE_SECONDS", 0.05)
     embedder = Slow()
     with (
         MemoryStore(tmp_path, embedder=None) as writer,

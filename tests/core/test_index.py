@@ -8,13 +8,12 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from solid_memory import MemoryData, MemoryStore, Put, Scope, View, compile_filter
 from solid_memory.backends.resource import FORGOTTEN, decode
+from solid_memory.index.approximate import Approximate
 from solid_memory.model.ids import key_stem
-from solid_memory.search.approximate import Approximate
 from tests.support.doubles import NoteMapping, WordEmbedder, files_holding
 
 ALICE = Scope(user="alice")
@@ -34,15 +33,15 @@ def no_parsing(monkeypatch):
         assert resource.partition.startswith(FORGOTTEN)
         return decode(base, resource)
 
-    monkeypatch.setattr("solid_memory.search.index.decode", only_forgotten)
-    monkeypatch.setattr("solid_memory.search.index.read_sidecar", lambda *_: pytest.fail("parsed"))
+    monkeypatch.setattr("solid_memory.index.index.decode", only_forgotten)
+    monkeypatch.setattr("solid_memory.index.index.read_sidecar", lambda *_: pytest.fail("parsed"))
 
 
 @pytest.mark.parametrize("kind", ["spread", "clustered", "spiky", "several each"])
 def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
     if kind in ("clustered", "several each"):  # As larger ones are: in blocks, on several cores.
-        monkeypatch.setattr("solid_memory.search.coarse.BLOCK_NUMBERS", 100_000)
-        monkeypatch.setattr("solid_memory.search.coarse._MOST_PACKED", 0)
+        monkeypatch.setattr("solid_memory.index.coarse.BLOCK_NUMBERS", 100_000)
+        monkeypatch.setattr("solid_memory.index.coarse._MOST_PACKED", 0)
     rng, view = np.random.default_rng(1), notes(quick)
     vectors = rng.standard_normal((2500, 2 if kind == "several each" else 1, 256))
     if kind == "clustered":
@@ -77,8 +76,8 @@ def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["spread", "spiky", "many zeros"])
 def test_a_huge_set_is_searched_approximately_if_that_is_safe(quick, monkeypatch, kind):
-    monkeypatch.setattr("solid_memory.search.vectors._HUGE", 1000)
-    monkeypatch.setattr("solid_memory.search.approximate.LEADERS", 400)
+    monkeypatch.setattr("solid_memory.index.vectors._HUGE", 1000)
+    monkeypatch.setattr("solid_memory.index.approximate.LEADERS", 400)
     rng, view = np.random.default_rng(4), notes(quick)
     vectors = rng.standard_normal((4001, 64)) ** (7 if kind == "spiky" else 1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -115,7 +114,7 @@ def test_recall_is_the_same_by_estimates():
             pytest.MonkeyPatch.context() as patch,
             MemoryStore(":memory:", embedder=WordEmbedder()) as store,
         ):
-            patch.setattr("solid_memory.search.vectors._VERY_LARGE", most)
+            patch.setattr("solid_memory.index.vectors._VERY_LARGE", most)
             store.create_many(MemoryData(text) for text in texts[:3000])
             first, *again = (store.recall(texts[0], limit=600) for _ in range(4))
             assert again == [first] * 3
@@ -263,13 +262,13 @@ def test_a_damaged_sidecar_gives_no_score(tmp_path, opened):
 
 
 def test_an_idle_user_gives_way_and_misses_nothing(tmp_path, opened, large, monkeypatch):
-    monkeypatch.setattr("solid_memory.search.index._ALWAYS_KEPT", 1000)
+    monkeypatch.setattr("solid_memory.index.index._ALWAYS_KEPT", 1000)
     store, other = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
     before = notes(store).counters(ALICE)
-    alices = weakref.ref(store._ledger.index._loaded.partitions["user alice"])
+    alices = weakref.ref(store.repository.index._loaded.partitions["user alice"])
     store.recall("anything", user="bob")
     assert alices() is not None
-    monkeypatch.setattr("solid_memory.search.index._IDLE_SECONDS", 0)
+    monkeypatch.setattr("solid_memory.index.index._IDLE_SECONDS", 0)
     store.recall("anything", user="carol")
     assert alices() is None
     other.delete(large[-1].id)

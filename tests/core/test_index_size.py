@@ -29,8 +29,8 @@ def allocated(call):
 
 @pytest.fixture
 def visit(quick, monkeypatch):
-    monkeypatch.setattr("solid_memory.search.loaded._EMPTY_KEPT", 20)
-    monkeypatch.setattr(quick._ledger.index._loaded, "_sweep_at", 20)
+    monkeypatch.setattr("solid_memory.index.loaded._EMPTY_KEPT", 20)
+    monkeypatch.setattr(quick.repository.index._loaded, "_sweep_at", 20)
     return lambda numbers: [quick.search(user=f"visitor {n}") for n in numbers]
 
 
@@ -57,7 +57,7 @@ def test_visitors_leave_the_counters_of_active_users_alone(quick, visit):
 
 
 def test_large_values_that_were_only_written_are_not_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr("solid_memory.search.index._RECENT_BYTES", 500_000)
+    monkeypatch.setattr("solid_memory.index.index._RECENT_BYTES", 500_000)
     with MemoryStore(tmp_path, embedder=None) as store:
         store.create("First")
         kept, _ = allocated(lambda: [store.create(f"{n} " * 50_000).id for n in range(40)])

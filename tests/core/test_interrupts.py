@@ -14,13 +14,13 @@ from tests.support.doubles import NoteMapping, WordEmbedder, files_holding
 
 ALICE = Scope(user="alice")
 TRIES = 40
-DERIVING = ("/solid_memory/search/", "table.py", "browsing.py", "paging.py", "narrowing.py")
+DERIVING = ("/solid_memory/index/", "/solid_memory/recall/")
 SMALL = {
-    "search.index._WORTH_A_SNAPSHOT": 0,
-    "search.partition._MIN_DEAD_TO_COMPACT": 2,
-    "search.vectors._LARGE": 0,
-    "search.coarse._LAST_FEW": 0,
-    "view.paging._WORTH_AN_INDEX": 0,
+    "index.index._WORTH_A_SNAPSHOT": 0,
+    "index.partition._MIN_DEAD_TO_COMPACT": 2,
+    "index.vectors._LARGE": 0,
+    "index.coarse._LAST_FEW": 0,
+    "recall.filters._WORTH_AN_INDEX": 0,
 }
 
 
@@ -151,7 +151,7 @@ def test_counters_start_again_only_when_the_index_is_discarded(quick, monkeypatc
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("solid_memory.search.postings.describe", interrupt)
+        patch.setattr("solid_memory.index.postings.describe", interrupt)
         with pytest.raises(KeyboardInterrupt):
             view.recall("note", ALICE)
     assert view.counters(ALICE).opening != before.opening

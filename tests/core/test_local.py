@@ -73,7 +73,7 @@ def test_what_a_killed_process_erased_is_scrubbed_by_the_next(tmp_path):
     script = """if True:
         import os, sys, solid_memory
         store = solid_memory.MemoryStore(sys.argv[1])
-        solid_memory.store.scrubbing._DELAY_SECONDS = 600
+        solid_memory.repository.scrubbing._DELAY_SECONDS = 600
         store.delete(store.create("zebra").id)
         os._exit(0)
     """

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from solid_memory import MemoryStore, Put, View
-from solid_memory.search.selection import Selection
-from solid_memory.store.embedding import own_model
+from solid_memory.index.selection import Selection
+from solid_memory.recall.embedding import own_model
 from tests.support.doubles import NoteMapping
 
 
@@ -14,7 +14,7 @@ def notes(store):
 
 
 def ranked(store, query, metric):
-    with store._ledger.searching() as index:
+    with store.repository.locked_index() as index:
         selection = Selection(index, sorted(index.catalog().partitions))
         found = selection.nearest(
             own_model(notes(store).origin, "m"), np.float32([query]), None, metric
@@ -34,7 +34,7 @@ def write(store, vectors):
 def test_the_order_is_exact_before_and_after_a_snapshot(
     tmp_path, monkeypatch, metric, each, centre
 ):
-    monkeypatch.setattr("solid_memory.search.vectors._LARGE", 1000)
+    monkeypatch.setattr("solid_memory.index.vectors._LARGE", 1000)
     rng = np.random.default_rng(5)
     vectors = np.float32(rng.normal(size=(1200, each, 16)) * rng.random((1200, each, 1)) + centre)
     vectors[3] = 0

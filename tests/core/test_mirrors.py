@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from solid_memory import StorageError, make_resource
-from solid_memory.backends.pod.cache import OtherMirrors, open_mirror
+from solid_memory.backends.mirror.files import OtherMirrors, open_mirror
 from solid_memory.private import write_private
 from solid_memory.solid.login.saved import login_file
 from tests.support.cli import Cli

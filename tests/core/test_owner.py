@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from solid_memory import ANY_USER, Scope, View
-from solid_memory.store.owner import OWNER
+from solid_memory.model.users import OWNER
 from tests.support.doubles import NoteMapping
 
 OWNERS = Scope((), OWNER, only_user=True, any_label=True)

@@ -145,7 +145,7 @@ def test_a_broken_plugin_with_policies_refuses_writes_and_nothing_else(
     old = opened(tmp_path / "store").create("tea")
     install(tmp_path, {"guard": source})
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("solid_memory.store.admission.get_plugins", lambda: plugins)
+    monkeypatch.setattr("solid_memory.repository.policies.get_plugins", lambda: plugins)
     plugins = get_plugins.__wrapped__()
     sys.modules.pop("guard", None)
     store = opened(tmp_path / "store")

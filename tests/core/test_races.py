@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from solid_memory import NotFoundError, Scope, View
-from solid_memory.search.index import Index
+from solid_memory.index.index import Index
 from tests.support.doubles import NoteMapping, WordEmbedder
 
 INCREMENT = """

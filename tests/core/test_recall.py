@@ -4,11 +4,10 @@ import math
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from solid_memory import LimitError, MemoryData, MemoryStore, Scope, View
-from solid_memory.search.passages import passages
+from solid_memory.index.passages import passages
 from tests.support.doubles import NoteMapping, WordEmbedder
 
 FACTS = ["Has a golden retriever", "Works as an accountant", "Lives in Lisbon", "Plays the cello"]

@@ -2,8 +2,7 @@
 
 import httpx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from solid_memory import MemoryData, MemoryStore, RedirectError, ScopeError
 from tests.support.doubles import turtle

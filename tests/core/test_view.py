@@ -179,8 +179,9 @@ def test_a_forgotten_text_stays_hidden_under_any_key(store, one, two):
     store.forget(made.id)
     assert one.get(C, "k") is two.get(C, made.id, "alice") is None
     one.delete(C, "k")
-    for view, key in ((one, "k"), (one, "new"), (two, made.id), (two, "live")):
+    for view, key in ((one, "k"), (one, "new"), (two, made.id)):
         assert put(view, key, " “lives  in OSLO”") is None
+    assert put(two, "live", " “lives  in OSLO”").text == "something else"
     assert notes(one) == notes(two) == ["something else"]
     assert store.get(made.id).is_forgotten
     assert put(one, "his", "Lives in Oslo.", user="bob")
@@ -369,6 +370,5 @@ def test_a_filter_that_cannot_be_evaluated_is_an_error(quick, where):
 
 @pytest.mark.parametrize("label", ["*", " ", "(owner)"])
 def test_a_scope_held_to_a_label_that_names_no_one_is_empty(quick, label):
-    view = View(quick, "notes", mapping=NoteMapping())
-    view.write([Put((), "a", {"note": "x"}, "alice"), Put((), "b", {"note": "y"}, OWNER)])
-    assert view.list(Scope(user=label, only_user=True)) == []
+    quick.write([Put((), "a", {"note": "x"}, "alice"), Put((), "b", {"note": "y"}, OWNER)])
+    assert quick.list(Scope(user=label, only_user=True)) == []

@@ -29,7 +29,7 @@ for number in range(int(times)):
 KILL = """
 import os, signal, sys
 from solid_memory import FileMemory, MemoryStore, SyncedFolder
-from solid_memory.backends.database import Database
+from solid_memory.backends.sqlite.database import Database
 
 def sync_until(step, place):
     left = [step]

@@ -8,8 +8,7 @@ from functools import partial
 
 import httpx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from msgspec import to_builtins
 from msgspec.structs import replace
 from rdflib import PROV, RDF, Graph, URIRef
@@ -218,9 +217,9 @@ def test_a_commit_that_is_cut_short_on_a_pod_is_made_once(server, opened, lost):
     ],
 )
 def test_a_damaged_or_ambiguous_record_is_refused_and_can_be_erased(quick, damage):
-    files, backend = FileMemory(quick), quick._ledger.backend
+    files, backend = FileMemory(quick), quick.repository
     intent = put(files, "a.md", "secret")
-    record = backend.read(commit_name(files, 1))
+    record = backend.fetch(commit_name(files, 1))
     backend.commit([Change(record.name, record._replace(body=damage(record.body)))])
     files = FileMemory(quick)
     for call in (partial(files.export, OWNER), partial(files.commit, intent)):
@@ -234,7 +233,7 @@ def test_a_damaged_or_ambiguous_record_is_refused_and_can_be_erased(quick, damag
 def test_records_are_rdf_that_nothing_generic_reaches(files, store):
     receipt = files.receipt(put(files, "a.md", "text"))
     name = commit_name(files, 1)
-    graph = Graph().parse(data=store._ledger.backend.read(name).body, format="turtle")
+    graph = Graph().parse(data=store.repository.fetch(name).body, format="turtle")
     kind = URIRef("https://quipu.dev/memory#kind")
     kinds = {str(graph.value(each, kind)) for each in graph.subjects(RDF.type, PROV.Entity)}
     assert kinds == {"snapshot", "revision", "receipt"}
@@ -304,9 +303,9 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_next_commit(quick, mon
     with monkeypatch.context() as patched:
         patched.setattr("solid_memory.files.chain.Chain.blank_before", lambda *_: None)
         files.erase(OWNER)
-    assert b"zebra" in quick._ledger.backend.read(commit_name(files, 1)).body
+    assert b"zebra" in quick.repository.fetch(commit_name(files, 1)).body
     put(FileMemory(quick), "b.md", "next")
-    assert b"zebra" not in quick._ledger.backend.read(commit_name(files, 1)).body
+    assert b"zebra" not in quick.repository.fetch(commit_name(files, 1)).body
 
 
 def test_copy_carries_history_and_erasures_and_refuses_a_fork(quick, store):
@@ -323,7 +322,7 @@ def test_copy_carries_history_and_erasures_and_refuses_a_fork(quick, store):
     put(source, "b.md", "three")
     copy_store(quick, store)
     assert stored(target) == {"b.md": "three"}
-    assert b"a.md" not in store._ledger.backend.read(commit_name(target, 1)).body
+    assert b"a.md" not in store.repository.fetch(commit_name(target, 1)).body
 
     put(source, "b.md", "here")
     put(target, "b.md", "there")

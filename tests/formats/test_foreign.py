@@ -5,13 +5,12 @@ import json
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from mem0 import Memory
 
 from examples.minilm import keyless_config, keyless_mem0
 from solid_memory import Imported, InvalidInputError, Source, get_plugins, import_memories
-from solid_memory.formats.jsonstream import json_records
+from solid_memory.transfer.formats.jsonstream import json_records
 from solid_memory_langchain import SolidStore
 from tests.support.mem0 import ALICE, add, texts
 

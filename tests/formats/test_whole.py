@@ -4,8 +4,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from rdflib import Dataset, Graph
 from rdflib.compare import isomorphic
 
@@ -67,9 +66,9 @@ def graph(store):
 
 
 def others(store):
-    backend = store._ledger.backend
-    names = backend.replica.names("vectors/", "annexes/", "erased/", "settings/")
-    return {name: backend.read(name).body for name in names}
+    backend = store.repository
+    names = backend.resources.names("vectors/", "annexes/", "erased/", "settings/")
+    return {name: backend.fetch(name).body for name in names}
 
 
 def test_a_store_goes_out_and_back_in_whole(store, file, target, elsewhere):

@@ -20,7 +20,7 @@ def later():
 
 
 def markers(store):
-    return store._ledger.backend.replica.names("erased/")
+    return store.repository.resources.names("erased/")
 
 
 def churn(store, later, start, count):
@@ -29,7 +29,7 @@ def churn(store, later, start, count):
         ours.put(ALICE, str(n), {"text": "tea"}, ttl=1)
     later(2)
     assert ours.sweep_ttl() >= count
-    store._ledger.scrub()
+    store.repository.scrub()
 
 
 def test_a_sweep_leaves_no_marker_and_the_key_can_be_used_again(store, elsewhere, later):
@@ -70,7 +70,7 @@ def test_a_record_that_is_deleted_before_it_expires_stays_away(quick, tmp_path, 
 
 
 def test_the_rows_of_swept_records_do_not_pile_up(tmp_path, opened, later, monkeypatch):
-    monkeypatch.setattr("solid_memory.backends.replica._CHANGES_KEPT", 10)
+    monkeypatch.setattr("solid_memory.backends.sqlite.replica._CHANGES_KEPT", 10)
     store = opened(tmp_path, embedder=None)
     for start in range(0, 200, 20):
         churn(store, later, start, 20)
@@ -79,7 +79,7 @@ def test_the_rows_of_swept_records_do_not_pile_up(tmp_path, opened, later, monke
 
 
 def test_a_store_that_was_idle_misses_no_removal(tmp_path, opened, later, monkeypatch):
-    monkeypatch.setattr("solid_memory.backends.replica._CHANGES_KEPT", 10)
+    monkeypatch.setattr("solid_memory.backends.sqlite.replica._CHANGES_KEPT", 10)
     store, idle = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
     kept = store.create("kept", user="alice")
     SolidStore(store).put(ALICE, "early", {"text": "tea"}, ttl=1)

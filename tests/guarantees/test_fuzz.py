@@ -24,15 +24,15 @@ from solid_memory import (
 )
 from solid_memory.files import records, wire
 from solid_memory.files.markdown import sections_of
-from solid_memory.formats.dates import read_date, split_date
+from solid_memory.index import snapshot
+from solid_memory.index.guard import Guard
+from solid_memory.index.partition import Partition
+from solid_memory.index.sidecar import Sidecar, write_sidecar
 from solid_memory.model.merge import merge_text
-from solid_memory.search import snapshot
-from solid_memory.search.dates import named_date
-from solid_memory.search.filters import compile_filter
-from solid_memory.search.guard import Guard
-from solid_memory.search.partition import Partition
-from solid_memory.search.sidecar import Sidecar, write_sidecar
+from solid_memory.recall.conditions import compile_filter
+from solid_memory.recall.dates import named_date
 from solid_memory.solid.http import Reply
+from solid_memory.transfer.formats.dates import read_date, split_date
 from tests.support.doubles import (
     NoteMapping,
     WordEmbedder,
@@ -224,7 +224,7 @@ def test_snapshots(quick):
         assert snapshot.load(Partition("owner", Guard()), body) == (body == whole)
 
     quick.create("tea", keywords=["k"])
-    with quick._ledger.searching() as index:
+    with quick.repository.locked_index() as index:
         whole = snapshot.dump(*index.partitions(["owner"]))
     survives(read, [whole, b"", *variants(whole)])
 
@@ -235,7 +235,7 @@ def test_filters(quick, monkeypatch):
         passes = compile_filter(where) if where else bool
         assert [each.key for each in found] == [r.key for r in every if passes(r.value)]
 
-    monkeypatch.setattr("solid_memory.view.paging._WORTH_AN_INDEX", 0)
+    monkeypatch.setattr("solid_memory.recall.filters._WORTH_AN_INDEX", 0)
     view = View(quick, "notes", mapping=NoteMapping())
     for n, value in enumerate(VALUES):
         with suppress(SolidMemoryError):
@@ -323,7 +323,7 @@ def test_file_memorys_records_and_wire(quick):
     files, chance = FileMemory(quick), random.Random(0)
     put(files, "a.md", "one")
     intent = put(files, "b.md", "two")
-    document = files.chain(OWNER).document(files.chain(OWNER).entry(2))
+    document = files.chain(OWNER).proposal(files.chain(OWNER).entry(2)).change.resource
     survives(
         read, [*variants(document.body), *(resealed(chance) for _ in range(rounds(200, 8000)))]
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from solid_memory import OWNER
-from solid_memory.view.narrowing import FieldIndex
+from solid_memory.recall.narrowing import FieldIndex
 from tests.guarantees.apps import KINDS, Mcp, Mem0, users_of
 from tests.support.soak import rounds
 
@@ -146,7 +146,7 @@ class World:
 @pytest.mark.parametrize("seed", range(rounds(1, 10)))
 def test_each_user_sees_their_own_memories_and_no_others(store, elsewhere, seed, monkeypatch):
     looked_up, holding = [], FieldIndex.holding
-    monkeypatch.setattr("solid_memory.view.paging._WORTH_AN_INDEX", 1 if seed % 3 < 2 else 8)
+    monkeypatch.setattr("solid_memory.recall.filters._WORTH_AN_INDEX", 1 if seed % 3 < 2 else 8)
     monkeypatch.setattr(FieldIndex, "holding", lambda *a: looked_up.append(1) or holding(*a))
     world = World([store, elsewhere], chance := random.Random(seed))
     steps = [getattr(world, name) for name in vars(World) if name.startswith(("app_", "owner_"))]

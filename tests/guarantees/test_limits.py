@@ -23,9 +23,9 @@ import httpx
 from solid_memory import *
 from solid_memory.files.markdown import sections_of
 from solid_memory.files.wire import decode
-from solid_memory.formats.dates import split_date
+from solid_memory.transfer.formats.dates import split_date
 from solid_memory.model.merge import merge_text
-from solid_memory.search.dates import named_date
+from solid_memory.recall.dates import named_date
 from solid_memory.solid.http import Reply
 
 MB = 1024 * 1024

@@ -21,7 +21,7 @@ from tests.support.solid_server import WebId
 
 @pytest.fixture
 def no_background(monkeypatch):
-    monkeypatch.setattr("solid_memory.store.scrubbing._DELAY_SECONDS", 600)
+    monkeypatch.setattr("solid_memory.repository.scrubbing._DELAY_SECONDS", 600)
 
 
 def identity(name):
@@ -81,8 +81,8 @@ def test_another_programs_read_delays_a_scrub_and_no_call(tmp_path, opened, no_b
         reader.execute("BEGIN").execute("SELECT * FROM resources").fetchall()
         store.delete(made.id)
         with pytest.raises(StorageError, match="erased text may remain"):
-            store._ledger.backend.replica.scrub(0)
-        (scrub := threading.Thread(target=store._ledger.scrub)).start()
+            store.repository.resources.scrub(0)
+        (scrub := threading.Thread(target=store.repository.scrub)).start()
         for n in range(20):
             assert store.create(str(n)) in store.search()
         assert scrub.is_alive()
@@ -91,7 +91,7 @@ def test_another_programs_read_delays_a_scrub_and_no_call(tmp_path, opened, no_b
 
 
 def test_a_scrub_that_was_kept_waiting_is_tried_again(tmp_path, opened, monkeypatch):
-    monkeypatch.setattr("solid_memory.store.scrubbing.BRIEF_SECONDS", 0)
+    monkeypatch.setattr("solid_memory.repository.scrubbing.BRIEF_SECONDS", 0)
     first = opened(tmp_path)
     made = first.create("zebra")
     with closing(sqlite3.connect(tmp_path / "memory.sqlite")) as reader:
@@ -139,7 +139,7 @@ def test_a_read_that_learns_of_an_erasure_clears_every_mirror(
     reader, idle = (opened(url, auth=identity(name)) for name in ("alice", "bob"))
     assert reader.all() == idle.all() == [made]
     idle.close()
-    far._ledger.backend._erasures._others.erase = lambda *names, **options: None
+    far.repository._backend._erasures._others.erase = lambda *names, **options: None
     far.delete(made.id)
     assert not getattr(reader, read)(*[made.id] * (read == "get"))
     assert files_with("zebra", home) == []
@@ -156,7 +156,7 @@ def test_an_erasure_reaches_the_other_identities_mirrors(server, opened, home, r
     if when == "soon":
         eventually(lambda: not files_with("zebra", home))
     elif when == "asked":
-        store._ledger.scrub()
+        store.repository.scrub()
     else:
         opened(url, auth=identity("bob"))
     assert files_with("zebra", home) == []
@@ -177,8 +177,8 @@ def test_a_guest_who_loses_access_empties_no_other_mirror(server, opened, home):
 def test_a_store_that_is_collected_inside_anothers_write_is_closed_afterwards(tmp_path, opened):
     writer, dropped = opened(tmp_path), MemoryStore(tmp_path)
     dropped.delete(dropped.create("zebra").id)
-    dropped.cycle, replica = dropped, dropped._ledger.backend.replica
-    with writer._ledger.backend.replica.transaction():
+    dropped.cycle, replica = dropped, dropped.repository.resources
+    with writer.repository.resources.transaction():
         gone = weakref.ref(dropped)
         del dropped
         gc.collect()

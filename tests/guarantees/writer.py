@@ -12,7 +12,7 @@ import sys
 
 from solid_memory import FileMemory, Intent, MemoryData, MemoryStore, Scope, View
 from solid_memory.files.projects import owner_of
-from solid_memory.search import index
+from solid_memory.index import index
 from tests.support.doubles import NoteMapping, WordEmbedder
 
 KEYS = "abcd"

@@ -3,8 +3,7 @@
 import ast
 import sys
 from importlib.metadata import PathDistribution
-from zipfile import Path as ZipPath
-from zipfile import ZipFile
+from zipfile import Path as ZipPath, ZipFile
 
 import pytest
 from packaging.requirements import Requirement

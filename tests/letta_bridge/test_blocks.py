@@ -225,7 +225,7 @@ def test_a_dry_run_says_what_a_sync_does_and_writes_nothing(new_agent):
     ):
         change()
         agent.wire.writes.clear()
-        head = agent.store._ledger.backend.replica.head()
+        head = agent.store.repository.resources.head()
         planned = agent.sync(dry_run=True)
-        assert (agent.wire.writes, agent.store._ledger.backend.replica.head()) == ([], head)
+        assert (agent.wire.writes, agent.store.repository.resources.head()) == ([], head)
         assert planned == agent.sync() != []

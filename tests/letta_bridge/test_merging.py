@@ -1,5 +1,4 @@
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from solid_memory_letta.code.notes import merge_file
 from solid_memory_letta.merging import added_lines, likeliest_base, merge_lines

@@ -125,7 +125,7 @@ def test_a_guest_gets_what_was_shared_until_it_is_withdrawn(
     with pytest.raises(DeniedError):
         guest.get(made.id)
     assert len(files_holding(b"zebra", home)) < mirrors
-    assert guest._ledger.backend.replica.names("") == []
+    assert guest.repository.resources.names("") == []
 
     owner.share(bob.webid, read=False, write=True)
     guest.create("from a write-only agent")

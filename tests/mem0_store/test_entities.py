@@ -44,7 +44,7 @@ def test_entities_follow_their_memory_whoever_changes_it(store, elsewhere):
     elsewhere.unforget(met.id)
     assert len(links(mem0)) == 3
     elsewhere.update(met.id, text="Met someone")
-    assert elsewhere._ledger.backend.replica.names(f"annexes/{met.id}") == []
+    assert elsewhere.repository.resources.names(f"annexes/{met.id}") == []
     keyless_mem0(Memory, location=elsewhere).delete(home["id"])
     assert links(mem0) == {}
 

@@ -10,7 +10,7 @@ import pytest
 from solid_memory import get_plugins
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @pytest.mark.parametrize("ending", ["", ".testing", "_langchain", "_mem0", "_letta", "_mcp"])
@@ -40,7 +40,7 @@ def test_each_link_leads_somewhere():
         return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
     broken = [
-        (page.name, path, anchor)
+        (page.relative_to(ROOT).as_posix(), path, anchor)
         for page in PAGES
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
         if not (target := page.parent / path if path else page).exists()

@@ -50,7 +50,7 @@ def test_an_agents_memory_is_private_and_stays_so_when_its_payload_changes(store
     assert SolidStore(store).search(("memories", "cy")) == []
     payload = {"data": "Is anxious", "user_id": "cy", "run_id": "r"}
     mem0.vector_store.update(store.search(user="cy")[0].key, payload=payload)
-    assert store._ledger.backend.read(store.search(user="cy")[0].id).body.count(b'"private"') == 1
+    assert store.repository.fetch(store.search(user="cy")[0].id).body.count(b'"private"') == 1
 
 
 def test_the_users_that_a_star_had_merged_come_apart(store):

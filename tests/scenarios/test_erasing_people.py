@@ -230,7 +230,7 @@ def test_a_pattern_with_a_tenant_takes_items_out_of_the_store_that_the_defaults_
     app = SolidStore(fleet, shared=[("memories", "{tenant}", "{user}")])
     assert first == "erase" or app.get(where, "k")
     assert len(app.erase_user("alice", tenant="acme").erased) == 1
-    assert fleet.seat("acme").store.all() == []
+    assert fleet.open("acme").store.all() == []
 
 
 def test_a_tenants_unclaimed_records_are_only_those_that_name_the_tenant(quick):

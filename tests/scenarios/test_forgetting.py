@@ -5,12 +5,11 @@ import asyncio
 import pytest
 
 from solid_memory import MemoryStore, View
-from solid_memory.store import erasure
+from solid_memory.repository import erasure
 from solid_memory_langchain import SolidStore, memory_tools
 from tests.guarantees.apps import mem0_with
 from tests.support.doubles import NoteMapping, WordEmbedder, turtle, write_as_other_software
-from tests.support.mem0 import ALICE as FILTERS
-from tests.support.mem0 import add, texts
+from tests.support.mem0 import ALICE as FILTERS, add, texts
 
 ALICE = ("memories", "alice")
 

@@ -155,5 +155,5 @@ def test_erasing_takes_everything_and_leaves_a_marker(store, origin, other):
     [memory], key = store.all(), other.sees()["tea"]
     store.delete(memory.id)
     assert (origin.sees(), other.sees(), other.get(key)) == ({}, {}, None)
-    names = store._ledger.backend.replica.names("")
+    names = store.repository.resources.names("")
     assert [name for name in names if memory.id in name] == [f"erased/{memory.id}"]

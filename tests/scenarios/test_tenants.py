@@ -3,8 +3,7 @@
 import asyncio
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from mcp import Client
 
@@ -130,8 +129,8 @@ def test_a_fleet_gives_each_tenants_user_a_store_and_moves_what_a_star_had_merge
         app = SolidStore(fleet, shared=[("*", "{user}", "memories")])
         for tenant in ("acme", "globex"):
             assert found(app, (tenant, "1", "memories")) == [tenant]
-            assert [m.text for m in fleet.seat(in_tenant("1", tenant)).store.all()] == [tenant]
-        assert fleet.seat("1").store.all() == []
+            assert [m.text for m in fleet.open(in_tenant("1", tenant)).store.all()] == [tenant]
+        assert fleet.open("1").store.all() == []
 
 
 NAMES = st.text("a (tenant)%29/", min_size=1).filter(str.strip)

@@ -34,11 +34,12 @@ class BucketBackend:
     base = "https://bucket.invalid/memories/"
 
     def __init__(self, bucket):
-        self.bucket, self.replica = bucket, Replica(None)
+        self.bucket, self.resources = bucket, Replica(None)
+        self.cache = self.resources.cache
 
     def refresh(self, *, full=False):
         with self.bucket.lock:
-            for name in {*self.bucket.names(), *self.replica.names("")}:
+            for name in {*self.bucket.names(), *self.resources.names("")}:
                 self.learn(name, self.bucket.get(name))
 
     def read(self, name):
@@ -50,7 +51,7 @@ class BucketBackend:
         return [self.make(change) for change in changes]
 
     def close(self):
-        self.replica.close()
+        self.resources.close()
 
     def make(self, change):
         with self.bucket.lock:
@@ -82,9 +83,9 @@ class BucketBackend:
 
     def learn(self, name, resource):
         if resource is None:
-            self.replica.remove(name)
-        elif resource != self.replica.get(name):
-            self.replica.put(resource)
+            self.resources.remove(name)
+        elif resource != self.resources.get(name):
+            self.resources.put(resource)
 
 
 class InBucket:

@@ -5,9 +5,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from solid_memory import FileMemory
+from solid_memory import FileMemory, hookimpl
 from solid_memory.testing import BackendSuite
+from solid_memory_langchain import SolidStore
 from tests.suites.bucket import BucketBackend, InBucket
+from tests.suites.shared_table import Table, TableBackend
 from tests.support.files import OWNER, put
 
 
@@ -45,6 +47,31 @@ class TestBucket(InBucket, BackendSuite):
     @pytest.fixture
     def kind(self):
         return BucketBackend
+
+
+class TestTable(BackendSuite):
+    @pytest.fixture
+    def location(self, plugin):
+        self.table = table = Table()
+
+        class Plugin:
+            @hookimpl
+            def solid_memory_backends(self):
+                return {"table": lambda location, options: TableBackend(table)}
+
+        plugin(Plugin())
+        return "table://memories"
+
+    def write_from_outside(self, location, resource):
+        self.table.set(resource.name, resource)
+
+    def test_it_needs_no_sqlite(self, location, opened, monkeypatch):
+        monkeypatch.delattr("sqlite3.connect")
+        store = opened(location)
+        SolidStore(store).put(("memories", "alice"), "diet", {"text": "Is allergic to peanuts"})
+        assert [hit.memory.key for hit in store.recall("peanuts", user="alice")] == ["diet"]
+        store.erase_user("alice")
+        assert store.all() == []
 
 
 class TestParallel(InBucket):

@@ -85,16 +85,16 @@ class AllOrNothing(BucketBackend):
         return super().commit(changes) if all(map(self.holds, changes)) else [False] * len(changes)
 
 
-@caught_by("a_commit_is_in_the_replica_at_once")
+@caught_by("a_commit_is_in_the_resources_at_once")
 class WritesPastItsReplica(BucketBackend):
     def set(self, name, resource):
         self.bucket.set(name, resource)
 
 
-@caught_by("a_read_is_fresh_and_teaches_the_replica")
+@caught_by("a_read_is_fresh_and_teaches_the_resources")
 class ReadsItsReplica(BucketBackend):
     def read(self, name):
-        return self.replica.get(name) or super().read(name)
+        return self.resources.get(name) or super().read(name)
 
 
 @caught_by(
@@ -110,7 +110,7 @@ class NeverRefreshes(BucketBackend):
 @caught_by("an_idle_refresh_leaves_the_counter")
 class RelearnsEverything(BucketBackend):
     def learn(self, name, resource):
-        self.replica.remove(name)
+        self.resources.remove(name)
         super().learn(name, resource)
 
 

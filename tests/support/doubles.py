@@ -23,12 +23,12 @@ def write_as_other_software(store, name, body, media_type="text/turtle"):
         httpx.put(url, content=body, headers=headers, trust_env=False).raise_for_status()
     else:
         resource = make_resource(store.container, name, body, media_type)
-        store._ledger.backend.commit([Change(name, resource)])
+        store.repository.commit([Change(name, resource)])
     store.sync()
 
 
 def stored_bytes(store, name):
-    resource = store._ledger.backend.read(name)
+    resource = store.repository.fetch(name)
     return resource and resource.body
 
 

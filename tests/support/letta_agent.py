@@ -50,9 +50,9 @@ class Agent:
 
     def assert_idle(self):
         self.wire.writes.clear()
-        before = self.store._ledger.backend.replica.head()
+        before = self.store.repository.resources.head()
         assert self.sync() == []
-        assert (self.wire.writes, self.store._ledger.backend.replica.head()) == ([], before)
+        assert (self.wire.writes, self.store.repository.resources.head()) == ([], before)
 
     def erase_state(self, settings_too=False):
         kinds = [("sync",), ("agents",)] if settings_too else [("sync",)]

@@ -7,8 +7,7 @@ import sys
 
 import httpx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from solid_memory import FileMemory, MemoryStore, View, owner_of
 from solid_memory_web.history import diff_lines

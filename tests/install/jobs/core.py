@@ -10,7 +10,7 @@ from installed import LISBON, TEA, attempt, cli, finish, serving, texts
 
 import solid_memory
 from solid_memory import MemoryStore, PluginError, SolidAuth
-from solid_memory.search.approximate import Approximate
+from solid_memory.index.approximate import Approximate
 
 IN_ALL = ["large", "login", "semantic", "server", "shapes"]
 EXTRAS = IN_ALL if sys.argv[1] == "all" else sys.argv[1:]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import click
 
     from solid_memory.backends.protocol import Backend, BackendOptions
-    from solid_memory.store.embedding import Embed
+    from solid_memory.recall.embedding import Embed
 
 
 def _open_pod(location: str, options: BackendOptions) -> Backend:
@@ -22,7 +22,7 @@ def _open_pod(location: str, options: BackendOptions) -> Backend:
 
 @hookimpl
 def solid_memory_backends() -> dict[str, Callable[[str, BackendOptions], Backend]]:
-    from solid_memory.backends.local import open_folder, open_in_memory
+    from solid_memory.backends.sqlite.backend import open_folder, open_in_memory
     from solid_memory.store.location import FOLDER, IN_MEMORY
 
     return {FOLDER: open_folder, IN_MEMORY: open_in_memory, "http": _open_pod, "https": _open_pod}
@@ -30,14 +30,14 @@ def solid_memory_backends() -> dict[str, Callable[[str, BackendOptions], Backend
 
 @hookimpl
 def solid_memory_embedders() -> dict[str, Callable[[], Embed]]:
-    from solid_memory.embedders.onnx import MINILM, load_minilm
+    from solid_memory.recall.embedders.onnx import MINILM, load_minilm
 
     return {MINILM: load_minilm}
 
 
 @hookimpl
 def solid_memory_formats() -> dict[str, Format]:
-    from solid_memory.formats import jsonl, markdown, mcp_graph, pasted, spreadsheet, trig
+    from solid_memory.transfer.formats import jsonl, markdown, mcp_graph, pasted, spreadsheet, trig
 
     # Of two that recognise a file the later has it, so the most general come first.
     return {

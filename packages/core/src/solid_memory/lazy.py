@@ -1,24 +1,16 @@
 """Package attributes that are imported on first use, so that finding plugins stays quick."""
 
-import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, Generic, TypeVar
+
+import lazy_loader
 
 T = TypeVar("T")
 
 
 def lazy_exports(package: str, modules: dict[str, list[str]]) -> Callable[[str], Any]:
     """Make a package's `__getattr__` from a table of its submodules and their public names."""
-    homes = {name: module for module, names in modules.items() for name in names}
-
-    def find(name: str) -> Any:
-        if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = getattr(import_module(f"{package}.{homes[name]}"), name)
-        setattr(sys.modules[package], name, value)
-        return value
-
+    find: Callable[[str], Any] = lazy_loader.attach(package, submod_attrs=modules)[0]
     return find
 
 

@@ -17,8 +17,7 @@ def reporting(title: str, progress: Progress) -> Iterator[Report]:
     elif not (progress and sys.stderr and sys.stderr.isatty()):
         yield lambda done, total: None
     else:
-        from rich import console
-        from rich import progress as bars
+        from rich import console, progress as bars
 
         columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
         with bars.Progress(*columns, console=console.Console(stderr=True)) as bar:

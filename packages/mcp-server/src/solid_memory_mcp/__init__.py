@@ -1,12 +1,6 @@
 """MCP tools for solid-memory."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from solid_memory import lazy_exports
-
-if TYPE_CHECKING:
-    from solid_memory_mcp.server import MemoryServer
-else:
-    __getattr__ = lazy_exports(__name__, {"server": ["MemoryServer"]})
-
-__all__ = ["MemoryServer"]
+# The public names are listed in `__init__.pyi`, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

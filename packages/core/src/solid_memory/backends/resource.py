@@ -26,7 +26,7 @@ class Resource(NamedTuple):
     etag: str
     partition: str | None = None
     """Set for the documents directly in the container."""
-    shelf: str | None = None
+    collection_key: str | None = None
     """The origin and collection of an adapter's record."""
     fault: str | None = None
     """Why it could not be read."""
@@ -63,15 +63,15 @@ def partition_of(memory: Memory) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _shelf(origin: str, collection: tuple[str, ...]) -> str:
+def _collection_key(origin: str, collection: tuple[str, ...]) -> str:
     return to_json([origin, *collection])
 
 
 def memory_resource(memory: Memory, body: bytes, media_type: str) -> Resource:
     origin = memory.origin
-    shelf = _shelf(origin, memory.collection) if origin else None
+    collection_key = _collection_key(origin, memory.collection) if origin else None
     expires = memory.expires.timestamp() if memory.expires else None
-    filing = (partition_of(memory), shelf, None, expires, memory.source_id)
+    filing = (partition_of(memory), collection_key, None, expires, memory.source_id)
     return Resource(memory.id, body, media_type, memory.etag, *filing)
 
 

@@ -37,7 +37,7 @@ def login(
 
     PROVIDER is your WebID, or your login provider's address.
     """
-    from solid_memory.backends.pod.cache import wipe_mirrors
+    from solid_memory.backends.mirror.files import wipe_mirrors
     from solid_memory.solid.login import saved
     from solid_memory.solid.login.browser import browser_login
     from solid_memory.solid.login.dpop import Prover
@@ -99,7 +99,7 @@ def _secret() -> str:
 @click.command()
 def logout() -> None:
     """Remove the saved login, and this machine's mirrors of what it could read."""
-    from solid_memory.backends.pod.cache import wipe_mirrors
+    from solid_memory.backends.mirror.files import wipe_mirrors
     from solid_memory.solid.login.saved import remove_login
 
     saved = remove_login()

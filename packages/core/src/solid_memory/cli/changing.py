@@ -123,10 +123,10 @@ def _not_blank(text: str) -> str:
 
 
 def _audience(store: MemoryStore, memory: Memory) -> str:
-    from solid_memory.store.forgotten_texts import repeats_forgotten
+    from solid_memory.repository.forgotten_texts import repeats_forgotten
 
     owners = store.owners()
-    with store._ledger.searching(refresh=False) as index:
+    with store.repository.locked_index(refresh=False) as index:
         if repeats_forgotten(index, memory, owners):
             return "No agent will see it, because this text was forgotten. `unforget` undoes that."
     labels = owners if memory.user is None or memory.user in owners else (memory.user,)

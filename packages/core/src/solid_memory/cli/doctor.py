@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,7 +13,7 @@ from solid_memory.cli.session import open_store
 from solid_memory.errors import SolidMemoryError
 
 if TYPE_CHECKING:
-    from solid_memory.backends.pod.checks import Finding
+    from solid_memory.backends.protocol import Finding
     from solid_memory.store.memory_store import MemoryStore
 
 
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 @as_json
 def doctor(as_json: bool) -> None:
     """Show what the store's server supports, and who can read the store."""
-    from solid_memory.backends.pod.checks import Finding
+    from solid_memory.backends.protocol import Finding
 
     store = open_store()
     found = [Finding("store", store.location)]
@@ -41,23 +39,10 @@ def doctor(as_json: bool) -> None:
 
 
 def _findings(store: MemoryStore) -> Iterator[Finding]:
-    from solid_memory.backends.local import FILE_NAME
-    from solid_memory.backends.pod.backend import PodBackend
-    from solid_memory.backends.pod.checks import Finding, check_pod
+    from solid_memory.backends.protocol import Finding
 
-    backend, file = store._ledger.backend, Path(store.location, FILE_NAME).expanduser()
-    if isinstance(backend, PodBackend):
-        yield from check_pod(backend)
-    elif file.is_file():
-        if os.name == "posix":
-            is_open = bool(file.stat().st_mode & 0o077)
-            yield Finding(
-                "access", "OTHER USERS of this machine" if is_open else "only you", is_open
-            )
-        folders = [part.lower() for part in file.resolve().parts]
-        for name in ("dropbox", "onedrive", "google drive", "mobile documents", "nextcloud"):
-            if any(part.startswith(name) for part in folders):
-                yield Finding("folder", "SEEMS TO BE SYNCED, which can damage the store", True)
+    if diagnostics := store.repository.diagnostics:
+        yield from diagnostics.diagnose()
     yield Finding("documents", f"{len(store.list()):,}")
     yield from (Finding("problem", problem.reason) for problem in store.problems())
 

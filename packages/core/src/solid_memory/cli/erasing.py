@@ -13,7 +13,7 @@ from solid_memory.cli.output import confirm_erasing, memory_count, printable
 from solid_memory.cli.session import full_id, open_store
 
 if TYPE_CHECKING:
-    from solid_memory.store.user_erasure import ErasureReceipt
+    from solid_memory.repository.user_erasure import ErasureReceipt
 
 
 @click.command()
@@ -50,8 +50,8 @@ def delete(
 
 
 def _erase_user(user: str, tenant: str | None, *, unclaimed: bool, asking: bool) -> ErasureReceipt:
-    from solid_memory.store.user_erasure import UnclaimedError
-    from solid_memory.view.copying import read_in
+    from solid_memory.repository.user_erasure import UnclaimedError
+    from solid_memory.transfer.copying import read_in
 
     store = open_store()
     read_in(store)

@@ -9,7 +9,6 @@ import click
 
 from solid_memory.cli.output import printable
 from solid_memory.errors import SolidMemoryError
-from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.plugins.registry import get_plugins
 
 
@@ -32,7 +31,7 @@ class _Root(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
                 stream.reconfigure(encoding="utf-8", errors=stream.errors)
-        logger = logging.getLogger(PROJECT)
+        logger = logging.getLogger("solid_memory")
         logger.addHandler(_WARNINGS)
         try:
             return super().main(*args, **kwargs)

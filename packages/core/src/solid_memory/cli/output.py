@@ -15,8 +15,8 @@ from solid_memory.cli.session import short_id
 
 if TYPE_CHECKING:
     from solid_memory.model.data import Memory
+    from solid_memory.recall.searcher import Hit
     from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.store.recall import Hit
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _TEXT_IN_A_TABLE = 300

@@ -45,10 +45,10 @@ def full_id(store: MemoryStore, given: str) -> str:
         return given
     if is_uuid(given.lower()):
         return given.lower() if _holds(store, given.lower()) else _by_key(store, given)
-    backend = store._ledger.backend
-    backend.refresh()
-    matches = list(filter(is_uuid, backend.replica.names(given.lower())))
-    if not matches or backend.replica.has(given):
+    repository = store.repository
+    repository.refresh()
+    matches = list(filter(is_uuid, repository.resources.names(given.lower())))
+    if not matches or repository.resources.has(given):
         return given
     if len(given) < _SHORTEST_PREFIX:
         raise InvalidInputError(f"give at least {_SHORTEST_PREFIX} characters of an id")
@@ -62,7 +62,7 @@ def short_id(store: MemoryStore, memory_id: str) -> str:
     from solid_memory.model.ids import is_uuid
 
     start = memory_id[:_SHORT_ID]
-    is_enough = is_uuid(memory_id) and len(store._ledger.backend.replica.names(start)) == 1
+    is_enough = is_uuid(memory_id) and len(store.repository.resources.names(start)) == 1
     return start if is_enough else memory_id
 
 

@@ -138,7 +138,7 @@ def _register(store: MemoryStore) -> None:
 
 
 def _note_other_stores(before: str, store: MemoryStore) -> None:
-    from solid_memory.backends.local import FILE_NAME
+    from solid_memory.backends.sqlite.backend import FILE_NAME
     from solid_memory.store.location import ENVIRONMENT_VARIABLE, is_same_place
 
     if is_same_place(before, store.location):

@@ -14,8 +14,8 @@ from solid_memory.cli.session import note_owners_memories, open_store
 from solid_memory.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from solid_memory.formats.imported import Imported
     from solid_memory.store.memory_store import MemoryStore
+    from solid_memory.transfer.imported import Imported
 
 _USERS_NAMED = 10
 _PREVIEWED = 200
@@ -33,7 +33,7 @@ def import_(files: tuple[str, ...], dry_run: bool, **choices: Any) -> None:
     FILE may be a folder of Markdown notes, or "-" for the standard input. If a record is bad,
     nothing is imported. Importing again adds nothing and revives nothing.
     """
-    from solid_memory.formats.importing import import_memories
+    from solid_memory.transfer.importing import import_memories
 
     sources = (sys.stdin.buffer if file == "-" else file for file in files)
     done = import_memories(_target(dry_run), *sources, dry_run=dry_run, **choices)
@@ -106,7 +106,7 @@ def export(file: str | None, **choices: Any) -> None:
 
     With no FILE, or "-", it goes to the standard output.
     """
-    from solid_memory.formats.exporting import export_memories
+    from solid_memory.transfer.exporting import export_memories
 
     if file is None and sys.stdout.isatty():
         raise click.UsageError("name a FILE, such as memories.jsonl or memories.md")
@@ -132,7 +132,7 @@ def export(file: str | None, **choices: Any) -> None:
 @click.argument("target")
 def copy(source: str, target: str) -> None:
     """Copy a store, in a folder or a pod, into another. To resume or update it, repeat."""
-    from solid_memory.files.copying import copy_store
+    from solid_memory.transfer.store_copy import copy_store
 
     done = copy_store(open_store(source), open_store(target, create=True))
     others = {
@@ -156,7 +156,7 @@ def copy(source: str, target: str) -> None:
 @options.as_json
 def validate(shapes: Path | None, as_json: bool) -> None:
     """Check every memory against SHACL shapes. Exits with 1 if any document fails."""
-    from solid_memory.formats.validation import MODEL_SHAPES, validate_store
+    from solid_memory.transfer.validation import MODEL_SHAPES, validate_store
 
     store = open_store()
     problems = validate_store(store, shapes or MODEL_SHAPES)

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from solid_memory.backends.protocol import ABSENT, Backend, Change, Parallel
+from solid_memory.backends.protocol import ABSENT, Change
 from solid_memory.backends.resource import Resource
 from solid_memory.errors import DocumentError, InvalidInputError
 from solid_memory.files.records import (
@@ -22,6 +22,7 @@ from solid_memory.files.records import (
     Manifest,
     Placed,
     Record,
+    StoredRevision,
     damaged,
     read_entry,
     read_one,
@@ -29,7 +30,11 @@ from solid_memory.files.records import (
     write_records,
 )
 from solid_memory.files.wire import Owner, Snapshot, encode, sha256
-from solid_memory.model.profile import FILES
+from solid_memory.model.data import Memory, restore_memory
+from solid_memory.model.profile import FILES, FRAMEWORK
+from solid_memory.model.times import parse_time
+from solid_memory.repository.edits import Proposal
+from solid_memory.repository.repository import Repository
 
 T = TypeVar("T")
 # Pods slow down in a large container.
@@ -65,11 +70,11 @@ class Head(NamedTuple):
 
 
 class Chain:
-    def __init__(self, backend: Backend, graph: str, owner: Owner) -> None:
-        self.backend = backend
+    def __init__(self, repository: Repository, graph: str, owner: Owner) -> None:
+        self.repository = repository
         self.owner = owner
         self.graph = graph
-        self._map = backend.in_parallel if isinstance(backend, Parallel) else map
+        self._map = repository.map
         self._blanked = 0
         self.id = sha256(encode([graph, owner.deployment, owner.project, owner.crew]))[:32]
         self.folder = f"{FILES}{self.id}/"
@@ -98,7 +103,7 @@ class Chain:
         return Head(entry, whole | at.files)
 
     def read(self, number: int) -> Entry | Blank:
-        if (resource := self.backend.read(self._name(number))) is None:
+        if (resource := self.repository.fetch(self._name(number))) is None:
             raise damaged(self._name(number), "it is missing")
         return read_entry(resource, self.owner, number)
 
@@ -116,7 +121,7 @@ class Chain:
         """The commit that used an idempotency key, unless it has been erased."""
         if head.entry.file and head.entry.file.idempotency_key == key:
             return head.entry
-        if (pointer := self.backend.read(self._key_name(key))) is None:
+        if (pointer := self.repository.fetch(self._key_name(key))) is None:
             return None
         number = read_one(pointer, "key", _Pointer).number
         if number < head.manifest.floor:
@@ -141,32 +146,37 @@ class Chain:
         at = bisect_left(numbers, committed_at, key=time_of)
         return at < len(numbers) and self.entry(numbers[at]).manifest.revision == revision
 
-    def document(self, entry: Entry) -> Resource:
-        return write_entry(self._name(entry.manifest.number), entry)
-
-    def append(self, before: Head | None, new: Head, document: Resource) -> bool:
+    def append(self, before: Head | None, new: Head) -> bool:
         """False if another writer took the place."""
         known = self._known
         if before and (known is None or known[1] is not before):
             self.point_at(before.entry)
-        if etag := self.add(new.entry, document):
+        if etag := self.add(new.entry):
             self._known = (etag, new)
         return etag is not None
 
-    def add(self, entry: Entry, document: Resource) -> str | None:
-        """Take a place, and give the etag of the pointer to the end."""
-        end = self._end_pointer(entry.manifest.number, entry.manifest.revision)
-        then, is_commit = (*self._key_pointers(entry), end), entry.file is not None
-        change = Change(document.name, document, ABSENT, then=then, discloses=is_commit)
-        return end.etag if self.backend.commit([change])[0] else None
+    def add(self, entry: Entry) -> str | None:
+        """Store a commit in its place, and return the etag of the pointer to the end if it won."""
+        proposal = self.proposal(entry)
+        return proposal.change.then[-1].etag if self.repository.commit([proposal])[0] else None
+
+    def proposal(self, entry: Entry) -> Proposal:
+        """Return the write that stores a commit and its pointers, as write policies see it."""
+        manifest, file = entry.manifest, entry.file
+        document = write_entry(self._name(manifest.number), entry)
+        then = (*self._key_pointers(entry), self._end_pointer(manifest.number, manifest.revision))
+        change = Change(document.name, document, ABSENT, then=then, discloses=file is not None)
+        if file is None:
+            return Proposal(change, restore_memory({"id": "", "text": ""}), True, housekeeping=True)
+        return Proposal(change, _as_memory(self.repository.base, file, document), not file.parent)
 
     def point_at(self, entry: Entry) -> None:
         for pointer in self._key_pointers(entry):
-            self.backend.commit([Change(pointer.name, pointer, discloses=False)])
+            self.repository.commit([Change(pointer.name, pointer, discloses=False)])
 
     def add_blank(self, number: int, mark: str) -> bool:
         blank = self._blank(number, mark)
-        return self.backend.commit([Change(blank.name, blank, ABSENT)])[0]
+        return self.repository.commit([Change(blank.name, blank, ABSENT)])[0]
 
     def blank_before(self, floor: int) -> None:
         """Overwrite the erased commits, unless that is known to have been finished."""
@@ -178,9 +188,9 @@ class Chain:
         for start in range(max(1, self._blanked), floor, _BATCH):
             numbers = range(start, min(start + _BATCH, floor))
             if changes := [each for each in self.each(self._blanking, numbers) if each]:
-                self.backend.commit(changes)
+                self.repository.commit(changes)
         done = write_records(name, self.owner, [Record("blanked", self.id, _Pointer(floor))])
-        self.backend.commit([Change(name, done, discloses=False)])
+        self.repository.commit([Change(name, done, discloses=False)])
         self._blanked = floor
 
     def _blanking(self, number: int) -> Change | None:
@@ -202,20 +212,20 @@ class Chain:
 
     def _pointed(self, name: str, kind: str) -> int:
         with suppress(DocumentError):
-            if pointer := self.backend.read(name):
+            if pointer := self.repository.fetch(name):
                 return read_one(pointer, kind, _Pointer).number
         return 0
 
     def _find_end(self) -> tuple[int, str | None]:
         """The last number, and the etag of the pointer to the end if that is up to date."""
-        pointer, known, start = self.backend.read(self.folder + "head"), self._known, 0
+        pointer, known, start = self.repository.fetch(self.folder + "head"), self._known, 0
         if pointer and known and known[0] == pointer.etag:
             start = known[1].manifest.number
         elif pointer:
             with suppress(DocumentError):  # It is only a shortcut.
                 start = read_one(pointer, "owner", _Pointer).number
         number = start
-        while self.backend.read(self._name(number + 1)) is not None:
+        while self.repository.fetch(self._name(number + 1)) is not None:
             number += 1
         return number, pointer.etag if pointer and number == start else None
 
@@ -236,3 +246,24 @@ class Chain:
 
     def _name(self, number: int) -> str:
         return f"{self.folder}commits/{number // _IN_A_FOLDER}/{number}"
+
+
+def _as_memory(base: str, file: StoredRevision, document: Resource) -> Memory:
+    """A commit, as write policies see it."""
+    owner = file.owner
+    return restore_memory(
+        {
+            "id": file.revision,
+            "url": base + document.name,
+            "etag": document.etag,
+            "text": file.text or "",
+            "created": parse_time(file.committed_at),
+            "framework": FRAMEWORK,
+            "app": file.harness,
+            "collection": (owner.deployment, owner.project, owner.crew),
+            "key": file.path,
+            "native": encode(
+                {"path": file.path, "account": file.account, "tombstone": file.text is None}
+            ),
+        }
+    )

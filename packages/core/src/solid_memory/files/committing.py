@@ -3,15 +3,11 @@
 import os
 from datetime import timedelta
 
-from solid_memory.backends.resource import Resource
 from solid_memory.errors import ConflictError, InvalidInputError, LimitError
-from solid_memory.files.chain import Chain, Head
+from solid_memory.files.chain import Head
 from solid_memory.files.records import Entry, Manifest, StoredRevision
-from solid_memory.files.wire import SNAPSHOT, FileLimits, Intent, Owner, encode
-from solid_memory.model.data import Memory, restore_memory
-from solid_memory.model.profile import FRAMEWORK
+from solid_memory.files.wire import SNAPSHOT, FileLimits, Intent, Owner
 from solid_memory.model.times import EPOCH, now, parse_time
-from solid_memory.store.admission import Admission
 
 _TO_RAISE = "; `solid-memory files limits` raises it"
 
@@ -68,36 +64,6 @@ def erased(owner: Owner, number: int, head: Head | None) -> Head:
     revision = SNAPSHOT + os.urandom(32).hex()
     manifest = Manifest(owner, revision, None, _time_after(head), number, number, number, {})
     return Head(Entry(manifest), {})
-
-
-def admitted(admission: Admission, chain: Chain, entry: Entry) -> Resource:
-    """An entry's document, once it has passed the store's policies and shapes."""
-    document, file = chain.document(entry), entry.file
-    if file and admission:
-        memory = _as_memory(chain.backend.base, file, document)
-        admission.check(memory, document, is_new=file.parent is None)
-    return document
-
-
-def _as_memory(base: str, file: StoredRevision, document: Resource) -> Memory:
-    """A commit, as write policies see it."""
-    owner = file.owner
-    return restore_memory(
-        {
-            "id": file.revision,
-            "url": base + document.name,
-            "etag": document.etag,
-            "text": file.text or "",
-            "created": parse_time(file.committed_at),
-            "framework": FRAMEWORK,
-            "app": file.harness,
-            "collection": (owner.deployment, owner.project, owner.crew),
-            "key": file.path,
-            "native": encode(
-                {"path": file.path, "account": file.account, "tombstone": file.text is None}
-            ),
-        }
-    )
 
 
 def _time_after(head: Head | None) -> str:

@@ -28,11 +28,10 @@ from solid_memory.files.wire import (
     Snapshot,
     check_iri,
 )
-from solid_memory.plugins.hookspecs import PROJECT
+from solid_memory.repository.retry import until_done
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.retry import until_done
 
-_log = logging.getLogger(PROJECT)
+_log = logging.getLogger("solid_memory")
 _LOG_PAGE = 24
 _LIMITS_SECONDS = 30
 
@@ -51,19 +50,19 @@ class FileMemory:
         check_iri("graph", graph)
         self.store = store
         self.graph = graph
-        self._backend = store._ledger.backend
+        self._repository = store.repository
         self._limits: FileLimits | None = None
         self._limits_read = 0.0
-        self._chain = lru_cache(maxsize=64)(partial(Chain, self._backend, graph))
+        self._chain = lru_cache(maxsize=64)(partial(Chain, self._repository, graph))
 
     def register(self, limits: FileLimits | None = None) -> None:
         """Let the graph hold files. Safe to repeat; `limits` replace those that it has."""
         graph = registry.Graph(self.graph, limits or FileLimits())
-        registry.save_graph(self._backend, graph, replace=limits is not None)
+        registry.save_graph(self._repository, graph, replace=limits is not None)
         self._limits = None
 
     def limits(self) -> FileLimits:
-        found = registry.find_graph(self._backend, self.graph)
+        found = registry.find_graph(self._repository, self.graph)
         if found is None and self.graph != GRAPH:
             raise NotFoundError(f"the graph {self.graph} is not registered; see files register")
         self._limits = found.limits if found else FileLimits()
@@ -71,8 +70,10 @@ class FileMemory:
         return self._limits
 
     def owners(self) -> list[Owner]:
-        self._backend.refresh()
-        return [each.owner for each in registry.chains(self._backend) if each.graph == self.graph]
+        self._repository.refresh()
+        return [
+            each.owner for each in registry.chains(self._repository) if each.graph == self.graph
+        ]
 
     def projects(self) -> list[str]:
         return sorted(filter(None, map(name_of, self.owners())))
@@ -163,7 +164,7 @@ class FileMemory:
             with suppress(InvalidInputError):
                 head = chain.head_at(end)
             new = committing.erased(chain.owner, end + 1, head)
-            return new if chain.append(None, new, chain.document(new.entry)) else None
+            return new if chain.append(None, new) else None
 
         Sections(self.store, chain).erase()
         chain.blank_before(until_done(attempt).manifest.floor)
@@ -187,10 +188,11 @@ class FileMemory:
         except InvalidInputError:
             committing.check_limits(head, intent, self.limits())  # They may have been raised.
         new = committing.committed(head, intent)
-        document = committing.admitted(self.store._ledger.admission, chain, new.entry)
         if head is None:
+            # A first commit that the policies refuse must not leave an empty project behind.
+            chain.repository.check([chain.proposal(new.entry)])
             registry.list_chain(chain)
-        return new.entry.receipt if chain.append(head, new, document) else None
+        return new.entry.receipt if chain.append(head, new) else None
 
 
 def _replayed(chain: Chain, head: Head | None, intent: Intent) -> Receipt | None:

@@ -16,13 +16,13 @@ from solid_memory.files.projects import CONFLICT, GRAPH, described, name_of
 from solid_memory.files.records import Record, read_one, write_records
 from solid_memory.files.wire import sha256
 from solid_memory.model.data import Memory, origin_name
+from solid_memory.model.mapping import Draft, Put, Value
 from solid_memory.model.profile import FRAMEWORK
 from solid_memory.model.users import OWNER, literal_user, stored_user
+from solid_memory.repository.retry import until_done
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.store.retry import until_done
-from solid_memory.view.mapping import Draft, Value
-from solid_memory.view.values import Delete, Put, Scope
-from solid_memory.view.view import View
+from solid_memory.store.values import Delete, Scope
+from solid_memory.store.view import View
 
 _NOTES = (".md", ".markdown", ".txt")
 
@@ -72,14 +72,14 @@ class Sections:
 
     def erase(self) -> None:
         """It stops too, or the same files would bring back what had been forgotten."""
-        self._chain.backend.commit([Change(self.name, None, discloses=False)])
+        self._chain.repository.commit([Change(self.name, None, discloses=False)])
         self._view().reset()
 
     def drop_users(self, labels: set[str]) -> bool:
         """Stop following if it is for one of these users, and keep no trace of the label."""
         if self._load()[0].user not in labels:
             return False
-        return self._chain.backend.commit([Change(self.name, None, discloses=False)])[0]
+        return self._chain.repository.commit([Change(self.name, None, discloses=False)])[0]
 
     def follow(self) -> None:
         """Catch up with the files, if that has been asked for."""
@@ -143,7 +143,7 @@ class Sections:
         return (name_of(chain.owner) if chain.graph == GRAPH else None) or chain.id
 
     def _forgotten(self) -> Forgotten:
-        with self._store._ledger.searching() as index:
+        with self._store.repository.locked_index() as index:
             names = [n for n in index.catalog().holding(self.origin, ()) if n.startswith(FORGOTTEN)]
             found = (memory for each in index.partitions(names) for memory in each.live())
             return Forgotten(memory.text for memory in found if memory.origin == self.origin)
@@ -152,7 +152,7 @@ class Sections:
         return View(self._store, FRAMEWORK, self._app, mapping=_SectionMapping())
 
     def _load(self) -> tuple[_Followed, str]:
-        if (resource := self._chain.backend.read(self.name)) is None:
+        if (resource := self._chain.repository.fetch(self.name)) is None:
             return _Followed(None, {}), ABSENT
         return read_one(resource, "sections", _Followed), resource.etag
 
@@ -160,15 +160,15 @@ class Sections:
         record = Record("sections", self._chain.id, followed)
         resource = write_records(self.name, self._chain.owner, [record])
         change = Change(self.name, resource, expect, discloses=bool(followed.made))
-        return self._chain.backend.commit([change])[0]
+        return self._chain.repository.commit([change])[0]
 
 
 def stop_following_user(store: MemoryStore, user: str) -> Iterator[str]:
     """Keep the next change of a file from bringing an erased user back, and name their files."""
-    labels, backend = {user, *(store.owners() if user == OWNER else ())}, store._ledger.backend
+    labels, repository = {user, *(store.owners() if user == OWNER else ())}, store.repository
     origins = {m.origin for each in labels for m in store.search(user=each, include_forgotten=True)}
-    for each in registry.chains(backend):
-        sections = Sections(store, Chain(backend, each.graph, each.owner))
+    for each in registry.chains(repository):
+        sections = Sections(store, Chain(repository, each.graph, each.owner))
         if sections.drop_users(labels) or sections.origin in origins:
             yield (
                 f"The files of {described(each.owner)} no longer become memories about {user}, but "

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol
 
 import pluggy
 
 if TYPE_CHECKING:
     import click
+    from numpy.typing import ArrayLike
 
     from solid_memory.backends.protocol import Backend, BackendOptions
-    from solid_memory.formats.protocol import Contents, Entry, Source
     from solid_memory.model.data import Memory
-    from solid_memory.store.embedding import Embed
-    from solid_memory.store.memory_store import MemoryStore
-    from solid_memory.view.mapping import RecordMapping
+    from solid_memory.model.mapping import RecordMapping
+    from solid_memory.plugins.formats import Contents, Entry, Source
 
 PROJECT = "solid_memory"
 hookimpl = pluggy.HookimplMarker(PROJECT)
@@ -33,11 +32,16 @@ class Format(NamedTuple):
     """Whether a file is one of these, given its first 64 KiB as text."""
 
 
-class Write(NamedTuple):
-    """A write that is about to be stored. Forgetting and erasing can't be refused."""
-
+class _Write(NamedTuple):
     action: Literal["create", "update"]
     memory: Memory
+
+
+class Write(_Write):
+    """A write that is about to be stored. Forgetting and erasing can't be refused."""
+
+    actor: str | None = None
+    """The origin of the app that writes, such as "mem0/default", or None for the store's owner."""
 
 
 class PersonalData(NamedTuple):
@@ -47,8 +51,8 @@ class PersonalData(NamedTuple):
     """Return the user to whom one of its records belongs, although it was stored with none."""
     labels_of: Callable[[Memory], Iterable[str]] | None = None
     """Return the user ids that a record's place may name. The default is its collection."""
-    on_erase: Callable[[MemoryStore, str], Iterable[str]] | None = None
-    """Prepare for erasing a user, and return a sentence for each copy that will remain."""
+    on_erase: Callable[[Any, str], Iterable[str]] | None = None
+    """Given the `MemoryStore` and a user about to be erased, return a sentence for what remains."""
 
 
 class Hooks(Protocol):
@@ -65,7 +69,7 @@ class Hooks(Protocol):
         """Functions that open a location, by its URL scheme."""
 
     @hookspec
-    def solid_memory_embedders(self) -> dict[str, Callable[[], Embed]]:
+    def solid_memory_embedders(self) -> dict[str, Callable[[], Callable[[list[str]], ArrayLike]]]:
         """Functions that load an embedding model, by the model's name."""
 
     @hookspec

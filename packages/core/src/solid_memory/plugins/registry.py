@@ -20,7 +20,7 @@ KINDS = (
     *("write_policies", "personal_data"),
 )
 _CORE = "core"
-_log = logging.getLogger(PROJECT)
+_log = logging.getLogger("solid_memory")
 
 
 class PluginInfo(NamedTuple):

@@ -1,1 +1,1 @@
-"""The store: tombstones, conflicts and erasure, on any backend."""
+"""What programs call: `MemoryStore`, an app's `View`, the sharing rules, and fleets."""

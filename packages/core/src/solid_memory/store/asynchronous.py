@@ -54,7 +54,7 @@ def _id_path(store: MemoryStore, id: object) -> Path:
     """Return the same path for a memory's id and its URL. The call itself reports a bad id."""
     with suppress(SolidMemoryError):
         if isinstance(id, str):
-            return ("ids", store._name(id))
+            return ("ids", store.repository.name_of(id))
     return ("ids",)
 
 

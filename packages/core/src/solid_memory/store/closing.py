@@ -9,9 +9,8 @@ from contextlib import suppress
 
 from solid_memory.errors import SolidMemoryError
 from solid_memory.forks import freed_lock
-from solid_memory.plugins.hookspecs import PROJECT
 
-_log = logging.getLogger(PROJECT)
+_log = logging.getLogger("solid_memory")
 
 
 class Closer:

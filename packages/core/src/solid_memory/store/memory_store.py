@@ -4,49 +4,52 @@ from __future__ import annotations
 
 import builtins
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from solid_memory.backends.layout import RESERVED
-from solid_memory.backends.protocol import BackendOptions
-from solid_memory.errors import (
-    InvalidInputError,
-    ScopeError,
-)
+from solid_memory.backends.protocol import AccessControl, BackendOptions
+from solid_memory.errors import InvalidInputError
 from solid_memory.model.data import Memory, MemoryData, clean_values, values_of
-from solid_memory.model.fields import IRI, STRING, TIME
-from solid_memory.model.syntax import write_turtle
-from solid_memory.model.users import OWNER
+from solid_memory.model.fields import IRI, LABEL, TIME
+from solid_memory.model.profile import without_file_references
+from solid_memory.model.syntax import read_triples, write_turtle
+from solid_memory.model.times import EPOCH
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
-from solid_memory.search.query import Query, tests_of
-from solid_memory.solid.scope import member_name
+from solid_memory.recall.browsing import Browser, Filters, Page
+from solid_memory.recall.embedding import Default, Embed
+from solid_memory.recall.filters import ConditionFilter, Reader
+from solid_memory.recall.owner import OwnerVisibility
+from solid_memory.recall.query import Query, condition_of
+from solid_memory.recall.request import Request
+from solid_memory.recall.searcher import Hit, Searcher
+from solid_memory.recall.similarity import StoreModel
+from solid_memory.repository.belonging import UserRecords, checked_label, find_user
+from solid_memory.repository.creation import Creator
+from solid_memory.repository.derived import source_is_current
+from solid_memory.repository.erasure import erase_memories, erase_one, erase_orphans
+from solid_memory.repository.forgetting import forget_all, forget_one, restore_all, restore_one
+from solid_memory.repository.opening import open_repository
+from solid_memory.repository.policies import WritePolicies
+from solid_memory.repository.problems import Problem
+from solid_memory.repository.retry import until_done
+from solid_memory.repository.settings import owners_change
+from solid_memory.repository.updates import checked_changes, try_replace
+from solid_memory.repository.user_erasure import ErasureReceipt, erase_user
 from solid_memory.solid.type_index import TypeRegistration
-from solid_memory.store.admission import Admission
-from solid_memory.store.belonging import UserRecords, checked_label, find_user
-from solid_memory.store.browsing import Browser, Filters, Page
-from solid_memory.store.creation import Creator
-from solid_memory.store.embedding import Default
-from solid_memory.store.erasure import erase_memories, erase_one, erase_orphans
-from solid_memory.store.finding import for_agents, matching, select, whole_graph
-from solid_memory.store.forgetting import forget_all, forget_one, restore_all, restore_one
-from solid_memory.store.ledger import Ledger
+from solid_memory.store.closing import Closer
 from solid_memory.store.location import Location, resolve_location, scheme_of
-from solid_memory.store.problems import Problem
-from solid_memory.store.recall import Hit, check_count, embed_backlog, hits, recalled
-from solid_memory.store.retry import until_done
-from solid_memory.store.settings import write_owners
-from solid_memory.store.updates import checked_changes, try_replace
-from solid_memory.store.user_erasure import ErasureReceipt, erase_user
 
 if TYPE_CHECKING:
     import httpx
     from rdflib import Graph
 
-    from solid_memory.store.embedding import Embed
-    from solid_memory.store.shapes import ShapesSource
+    from solid_memory.repository.shapes import ShapesSource
+
+T = TypeVar("T")
 
 
 class MemoryStore:
@@ -75,20 +78,22 @@ class MemoryStore:
         if not isinstance(max_age, int | float) or not max_age >= 0:
             raise InvalidInputError("max_age must be a number of seconds, 0 or more")
         self.location = resolve_location(location)
-        admission = Admission(shapes)
+        policies = WritePolicies(shapes)
         open_backend = get_plugins().find("backends", scheme_of(self.location))
         backend = open_backend(
             self.location, BackendOptions(auth, client, max_age, allow_public, offline)
         )
         self.container: str = backend.base
-        try:
-            self._ledger = Ledger(backend, agent_iri, embedder, admission)
-        except BaseException:
-            backend.close()
-            raise
-        self._creator = Creator(self._ledger)
-        self._browser = Browser(self._ledger)
-        self._close = self._ledger.close_with(self)
+        with ExitStack() as stack:
+            self.repository = open_repository(backend, policies, agent_iri)
+            stack.callback(self.repository.close)
+            model = StoreModel(self.repository, embedder)
+            stack.callback(model.close)
+            self.searcher = Searcher(self.repository, model)
+            self._creator = Creator(self.repository)
+            self._browser = Browser(self.repository, self.searcher)
+            self._reader = Reader()
+            self._close = Closer(self, stack.pop_all().close)
 
     @classmethod
     def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
@@ -105,7 +110,7 @@ class MemoryStore:
     @property
     def as_of(self) -> datetime | None:
         """If the last read was answered offline, when the mirror was last compared with its pod."""
-        return getattr(self._ledger.backend, "as_of", None)
+        return self.repository.as_of
 
     def create(self, /, text: str | MemoryData, **fields: Any) -> Memory:
         """Store a new memory, given its text and any other fields of `MemoryData`."""
@@ -118,14 +123,14 @@ class MemoryStore:
 
     def get(self, id: str) -> Memory | None:
         """The memory, forgotten or not. None if the document is missing or is no memory."""
-        stored = self._ledger.read(self._name(id))
+        stored = self.repository.read(self.repository.name_of(id))
         return stored.memory if stored else None
 
     def update(self, /, id: str, *, if_match: str | None = None, **fields: Any) -> Memory:
         """Change the named fields and keep the rest."""
         values = clean_values(fields)
-        return self._ledger.modify(
-            self._name(id), lambda memory: checked_changes(memory, values), if_match
+        return self.repository.modify(
+            self.repository.name_of(id), lambda memory: checked_changes(memory, values), if_match
         )
 
     def replace(
@@ -141,45 +146,47 @@ class MemoryStore:
         If the memory can't be read first, this fails rather than risk dropping a tombstone, unless
         `assume_not_forgotten` is set or `data` has a tombstone of its own.
         """
-        name, values = self._name(id), values_of(data)
+        name, values = self.repository.name_of(id), values_of(data)
         may_skip_read = if_match is None and (assume_not_forgotten or "invalidated_at" in values)
-        return until_done(lambda: try_replace(self._ledger, name, values, if_match, may_skip_read))
+        return until_done(
+            lambda: try_replace(self.repository, name, values, if_match, may_skip_read)
+        )
 
     def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
         """Hide a memory and every copy of its text from all agents, and keep them for audit."""
         moment = None if at is None else TIME.clean("at", at)
-        return forget_one(self._ledger, self._name(id), moment, if_match)
+        return forget_one(self.repository, self.repository.name_of(id), moment, if_match)
 
     def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
         """Undo `forget`, for the copies too. Nothing else clears a tombstone."""
-        return restore_one(self._ledger, self._name(id), if_match)
+        return restore_one(self.repository, self.repository.name_of(id), if_match)
 
     def forget_many(self, ids: Iterable[str]) -> None:
         """Forget several. If one is missing, none is forgotten. Safe to repeat after a fault."""
-        forget_all(self._ledger, self._names(ids))
+        forget_all(self.repository, self._names(ids))
 
     def unforget_many(self, ids: Iterable[str]) -> None:
-        restore_all(self._ledger, self._names(ids))
+        restore_all(self.repository, self._names(ids))
 
     def unhide(self, id: str, *, if_match: str | None = None) -> Memory:
         """Show a memory again to the apps that deleted it although it was not theirs."""
-        return self._ledger.modify(
-            self._name(id),
+        return self.repository.modify(
+            self.repository.name_of(id),
             lambda memory: {"hidden_from": ()} if memory.hidden_from else {},
             if_match,
         )
 
     def delete(self, id: str, *, if_match: str | None = None) -> None:
         """Erase a memory, or any other document in the container, for good. Safe to repeat."""
-        erase_one(self._ledger.backend, self._name(id), if_match)
+        erase_one(self.repository, self.repository.name_of(id), if_match)
 
     def delete_many(self, ids: Iterable[str]) -> None:
         """Erase several at once. If one was never there, or is no memory, none is erased."""
-        erase_memories(self._ledger.backend, self._names(ids))
+        erase_memories(self.repository, self._names(ids))
 
     def find_user(self, user: str, *, tenant: str | None = None) -> UserRecords:
         """Return what `erase_user` would erase, and the unclaimed records that it would list."""
-        return find_user(self._ledger, checked_label(user, tenant))
+        return find_user(self.repository, checked_label(user, tenant))
 
     def erase_user(
         self, user: str, *, unclaimed: bool = False, tenant: str | None = None
@@ -201,16 +208,16 @@ class MemoryStore:
         self.sync()
         hooks = get_plugins().supplied("personal_data").values()
         steps = [partial(hook.on_erase, self) for hook in hooks if hook.on_erase]
-        return erase_user(self._ledger, label, steps, unclaimed=unclaimed).checked()
+        return erase_user(self.repository, label, steps, unclaimed=unclaimed).checked()
 
     def scrub(self) -> None:
         """Remove the bytes of what was deleted from this machine's files now, not in a moment."""
-        self._ledger.scrub()
+        self.repository.scrub()
 
     def list(self) -> builtins.list[str]:
         """The URLs of the documents directly in the container, memories or not."""
-        self._ledger.backend.refresh()
-        return [self.container + name for name in self._ledger.backend.replica.members()]
+        self.repository.refresh()
+        return [self.container + name for name in self.repository.resources.members()]
 
     def all(self) -> builtins.list[Memory]:
         """Every memory, forgotten ones too, oldest first."""
@@ -218,20 +225,22 @@ class MemoryStore:
 
     def search(self, **query: Unpack[Query]) -> builtins.list[Memory]:
         """The memories that pass every filter, oldest first."""
-        return matching(self._ledger, query)
+
+        def current(memory: Memory, score: float | None) -> Memory | None:
+            is_wanted = memory.derived_from is None or query.get("include_forgotten")
+            return memory if is_wanted or source_is_current(self.repository, memory) else None
+
+        found = self.searcher.in_partitions(self._request(query, current))
+        return sorted(
+            found, key=lambda memory: (memory.created or memory.modified or EPOCH, memory.id)
+        )
 
     def recall(
         self, query: str, *, limit: int = 10, **filters: Unpack[Query]
     ) -> builtins.list[Hit]:
         """The memories that best match a question, among those that pass the filters."""
-        check_count("limit", limit)
-        tests_of(filters)
-        # The user decides the partitions, and so needs no test.
-        tests = tests_of({**filters, "user": None})
-        passes = (lambda memory: builtins.all(test(memory) for test in tests)) if tests else None
-        query, among = STRING.clean("query", query), partial(for_agents, self._ledger, filters)
-        with recalled(self._ledger, among, query, passes) as (selection, ranking):
-            return hits(selection, ranking, passes, limit)
+        request = self._request(filters, lambda memory, score: Hit(memory, score or 0), limit)
+        return self.searcher.rank_query(request, query)
 
     def browse(
         self,
@@ -242,59 +251,63 @@ class MemoryStore:
         **filters: Unpack[Filters],
     ) -> Page:
         """A page of memories, newest first or as `recall` ranks them, with counts of all pages."""
-        user = filters.get("user") or None
-        among = Query(
-            user=None if user == OWNER else user, include_forgotten=bool(filters.get("forgotten"))
-        )
-        return self._browser.page(query, partial(select, among), filters, limit, offset)
+        return self._browser.page(query, filters, limit, offset)
 
     def index(self, *, user: str | None = None, progress: Progress = True) -> int:
         """Embed the memories that have no vector yet, and count them."""
-        return embed_backlog(self._ledger, partial(select, {"user": user}), progress)
+        request = Request(lambda _: OwnerVisibility(user), None, lambda memory, _: memory)
+        select = partial(self.searcher.select, request)
+        return self.searcher.model.embed_missing(select, progress)
 
     def graph(self) -> Graph:
         """The triples of every memory, forgotten ones too, as a copy to query."""
-        return whole_graph(self._ledger)
+        from solid_memory.model.graph import to_graph
+
+        with self.repository.locked_index() as index:
+            partitions = OwnerVisibility(include_forgotten=True).partitions(index)
+        base, load = self.container, self.repository.resources.load
+        return to_graph(
+            without_file_references(read_triples(r.body, r.media_type, base + r.name), base)
+            for partition in partitions
+            for r in load(partition)
+        )
 
     def frameworks(self) -> set[str]:
         """Return the names of the frameworks that have records here."""
-        self._ledger.backend.refresh()
-        shelves = filter(None, (shelf for _, shelf in self._ledger.backend.replica.shelves()))
-        return {json.loads(shelf)[0].partition("/")[0] for shelf in shelves}
+        self.repository.refresh()
+        keys = {each.collection_key for each in self.repository.resources.collections()}
+        return {json.loads(key)[0].partition("/")[0] for key in keys if key}
 
     def owners(self) -> tuple[str, ...]:
         """The user labels that mean the store's owner."""
-        with self._ledger.searching():
-            return self._ledger.owners
+        with self.repository.locked_index():
+            return self.repository.owners
 
     def set_owners(self, labels: Iterable[str]) -> None:
         """Agents that act for one of these labels also see the memories that have no user."""
-        write_owners(self._ledger.backend, labels)
+        self.repository.commit([owners_change(self.container, labels)])
 
     def share(self, webid: str, *, read: bool = True, write: bool = False) -> dict[str, set[str]]:
         """Let someone use the whole of a store on a pod. Gives everyone's access."""
-        from solid_memory.backends.pod.guests import grant
-
-        return grant(self._ledger.backend, webid, read=read, write=write)
+        self._access_control().grant(webid, read=read, write=write)
+        return self.access()
 
     def access(self) -> dict[str, set[str]]:
         """The modes that each WebID, group or class of people has on a store on a pod."""
-        from solid_memory.backends.pod.guests import rules_of
-
-        return rules_of(self._ledger.backend).grants()
+        return self._access_control().grants()
 
     def unshare(self, webid: str) -> dict[str, set[str]]:
         return self.share(webid, read=False)
 
     def problems(self) -> builtins.list[Problem]:
         """The documents that were skipped, and the memories that have lost their labels."""
-        self._ledger.backend.refresh()
-        return self._ledger.problems.current()
+        self.repository.refresh()
+        return self.repository.problems.current()
 
     def sync(self) -> None:
         """See other software's changes to a pod now, rather than within `max_age`."""
-        self._ledger.backend.refresh(full=True)
-        erase_orphans(self._ledger.backend)
+        self.repository.refresh(full=True)
+        erase_orphans(self.repository)
 
     def type_index_registration(self) -> TypeRegistration:
         return TypeRegistration(self.container)
@@ -320,13 +333,28 @@ class MemoryStore:
     def __repr__(self) -> str:
         return f"MemoryStore({self.location!r})"
 
-    def _name(self, target: str) -> str:
-        name = member_name(self.container, target)
-        if name in RESERVED:
-            raise ScopeError(f"{name!r} is one of the store's own folders")
-        return name
+    def _access_control(self) -> AccessControl:
+        if self.repository.access_control is None:
+            raise InvalidInputError(
+                "only a store on a pod can be shared; copy this one to a pod first"
+            )
+        return self.repository.access_control
+
+    def _request(
+        self,
+        query: Query,
+        present: Callable[[Memory, float | None], T | None],
+        limit: int | None = None,
+    ) -> Request[T]:
+        # The user decides which partitions are read, and so needs no test.
+        user, forgotten = query.get("user"), bool(query.get("include_forgotten"))
+        label = None if user is None else LABEL.clean("user", user)
+        visibility = OwnerVisibility(label, forgotten, hides_copies=not forgotten)
+        where = condition_of({**query, "user": None})
+        wanted = ConditionFilter(self._reader, where) if where else None
+        return Request(lambda _: visibility, wanted, present, limit)
 
     def _names(self, ids: Iterable[str]) -> builtins.list[str]:
         if isinstance(ids, str):
             raise InvalidInputError("this takes a list of ids")
-        return [*dict.fromkeys(map(self._name, ids))]
+        return [*dict.fromkeys(map(self.repository.name_of, ids))]

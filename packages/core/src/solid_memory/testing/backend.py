@@ -14,7 +14,7 @@ from solid_memory.model.document import serialize_memory
 from solid_memory.model.ids import new_id
 from solid_memory.model.jsontext import to_json
 from solid_memory.model.profile import FILES
-from solid_memory.testing.handles import OpenStore, backend_of, race
+from solid_memory.testing.handles import OpenStore, backend_of, race, read, refresh
 from solid_memory.testing.stores import StoreChecks
 
 
@@ -48,8 +48,8 @@ class BackendSuite(StoreChecks):
         assert backend.base == second.base
 
     def test_a_new_location_is_empty(self, backend: Backend) -> None:
-        backend.refresh(full=True)
-        assert (backend.read(OLD.name), list(backend.replica.members())) == (None, [])
+        refresh(backend, full=True)
+        assert (read(backend, OLD.name), list(backend.resources.members())) == (None, [])
 
     def test_resources_come_back_exactly(self, backend: Backend, second: Backend) -> None:
         memory = memory_document(backend.base)
@@ -61,24 +61,24 @@ class BackendSuite(StoreChecks):
         ]
         assert backend.commit([put(each) for each in resources]) == [True] * 3
         for handle in (backend, second):
-            assert [handle.read(each.name) for each in resources] == resources
+            assert [read(handle, each.name) for each in resources] == resources
 
     def test_a_write_with_no_condition_replaces(self, backend: Backend) -> None:
         for resource in (OLD, NEW, NEW):
             assert backend.commit([put(resource)]) == [True]
-            assert backend.read(resource.name) == resource
+            assert read(backend, resource.name) == resource
 
     def test_absent_only_creates(self, backend: Backend, second: Backend) -> None:
         assert backend.commit([put(OLD, ABSENT)]) == [True]
         assert second.commit([put(NEW, ABSENT)]) == [False]
         assert backend.commit([put(OLD, ABSENT)]) == [False], "even with the same bytes"
-        assert backend.read(OLD.name) == OLD
+        assert read(backend, OLD.name) == OLD
 
     def test_an_etag_must_be_the_current_one(self, backend: Backend, second: Backend) -> None:
         backend.commit([put(OLD)])
         assert second.commit([put(NEW, OLD.etag)]) == [True]
         assert backend.commit([put(note("a", "late"), OLD.etag)]) == [False]
-        assert backend.read(OLD.name) == NEW
+        assert read(backend, OLD.name) == NEW
 
     def test_an_etag_does_not_match_what_was_removed(
         self, backend: Backend, second: Backend
@@ -87,14 +87,14 @@ class BackendSuite(StoreChecks):
         second.commit([Change(OLD.name, None)])
         assert backend.commit([put(NEW, OLD.etag)]) == [False]
         assert backend.commit([Change(OLD.name, None, OLD.etag)]) == [False]
-        assert backend.read(OLD.name) is None
+        assert read(backend, OLD.name) is None
 
     def test_a_removal_has_conditions_too(self, backend: Backend) -> None:
         backend.commit([put(NEW)])
         assert backend.commit([Change(NEW.name, None, OLD.etag)]) == [False]
-        assert backend.read(NEW.name) == NEW
+        assert read(backend, NEW.name) == NEW
         assert backend.commit([Change(NEW.name, None, NEW.etag)]) == [True]
-        assert backend.read(NEW.name) is None
+        assert read(backend, NEW.name) is None
 
     def test_a_removal_can_be_repeated_and_frees_the_name(self, backend: Backend) -> None:
         backend.commit([put(OLD)])
@@ -106,29 +106,29 @@ class BackendSuite(StoreChecks):
         assert backend.commit([Change(OLD.name, OLD, unless=OTHER.name)]) == [True]
         second.commit([put(OTHER)])
         assert backend.commit([Change(NEW.name, NEW, unless=OTHER.name)]) == [False]
-        assert backend.read(OLD.name) == OLD
+        assert read(backend, OLD.name) == OLD
 
     def test_attach_and_then_are_stored(self, backend: Backend, second: Backend) -> None:
         before, after, marker = note("before"), note("after"), note("marker")
         assert backend.commit([Change(OLD.name, OLD, attach=(before,), then=(after,))]) == [True]
         assert backend.commit([Change(OLD.name, None, then=(marker,))]) == [True]
         for resource in (before, after, marker):
-            assert second.read(resource.name) == resource
+            assert read(second, resource.name) == resource
 
     def test_remove_comes_last_and_allows_missing_names(self, backend: Backend) -> None:
         backend.commit([put(OTHER)])
         after = note("after")
         names = (OTHER.name, after.name, SETTINGS + "missing")
         assert backend.commit([Change(OLD.name, OLD, then=(after,), remove=names)]) == [True]
-        assert [backend.read(name) for name in (*names, OLD.name)] == [None, None, None, OLD]
+        assert [read(backend, name) for name in (*names, OLD.name)] == [None, None, None, OLD]
 
     def test_sweep_removes_by_prefix_whoever_wrote(self, backend: Backend, second: Backend) -> None:
         swept, kept = [note("x_1"), note("x_2"), note("y_1")], [note("x"), note("xy1"), note("ax_")]
-        backend.refresh()
+        refresh(backend)
         second.commit([put(each) for each in swept + kept])
         prefixes = (SETTINGS + "x_", SETTINGS + "y_")
         assert backend.commit([Change(OLD.name, OLD, sweep=prefixes)]) == [True]
-        assert [second.read(each.name) for each in swept + kept] == [None] * 3 + kept
+        assert [read(second, each.name) for each in swept + kept] == [None] * 3 + kept
 
     def test_a_refused_change_leaves_no_trace(self, backend: Backend, second: Backend) -> None:
         kept, unborn = [OLD, OTHER, note("x_1")], [note("before"), note("after")]
@@ -147,12 +147,12 @@ class BackendSuite(StoreChecks):
             whole._replace(unless=OTHER.name),
         ):
             assert backend.commit([change]) == [False]
-            assert [second.read(each.name) for each in kept + unborn] == [*kept, None, None]
+            assert [read(second, each.name) for each in kept + unborn] == [*kept, None, None]
 
     def test_a_change_that_discloses_nothing_is_made_too(self, backend: Backend) -> None:
         backend.commit([put(OLD)])
         assert backend.commit([Change(NEW.name, NEW, discloses=False)]) == [True]
-        assert backend.read(NEW.name) == NEW
+        assert read(backend, NEW.name) == NEW
 
     def test_each_change_of_a_batch_has_its_own_result(self, backend: Backend) -> None:
         assert backend.commit([]) == []
@@ -160,58 +160,58 @@ class BackendSuite(StoreChecks):
         last = note("c")
         changes = [put(OTHER, ABSENT), put(NEW, ABSENT), put(last), put(note("d"), OLD.etag)]
         assert backend.commit(changes) == [True, False, True, False]
-        assert [backend.read(each.name) for each in changes] == [OTHER, OLD, last, None]
+        assert [read(backend, each.name) for each in changes] == [OTHER, OLD, last, None]
 
-    def test_a_commit_is_in_the_replica_at_once(self, backend: Backend) -> None:
-        memory, head = memory_document(backend.base), backend.replica.head()
+    def test_a_commit_is_in_the_resources_at_once(self, backend: Backend) -> None:
+        memory, head = memory_document(backend.base), backend.resources.head()
         backend.commit([put(memory)])
-        assert backend.replica.get(memory.name) == memory
-        assert memory.name in [each.name for each in backend.replica.changes(head)]
+        assert backend.resources.get(memory.name) == memory
+        assert memory.name in [each.name for each in backend.resources.changes(head)]
 
-    def test_a_read_is_fresh_and_teaches_the_replica(
+    def test_a_read_is_fresh_and_teaches_the_resources(
         self, backend: Backend, second: Backend
     ) -> None:
-        assert second.read(OLD.name) is None
+        assert read(second, OLD.name) is None
         for resource in (OLD, NEW, None):
             backend.commit([Change(OLD.name, resource)])
-            assert second.read(OLD.name) == resource
-            assert second.replica.get(OLD.name) == resource
+            assert read(second, OLD.name) == resource
+            assert second.resources.get(OLD.name) == resource
 
     def test_refresh_brings_another_handles_changes(
         self, backend: Backend, second: Backend
     ) -> None:
         memory = memory_document(backend.base)
-        second.refresh()
+        refresh(second)
         for resource in (memory, None):
-            head = second.replica.head()
+            head = second.resources.head()
             backend.commit([Change(memory.name, resource)])
-            second.refresh()
-            assert second.replica.get(memory.name) == resource
-            assert memory.name in [each.name for each in second.replica.changes(head)]
+            refresh(second)
+            assert second.resources.get(memory.name) == resource
+            assert memory.name in [each.name for each in second.resources.changes(head)]
 
     def test_an_idle_refresh_leaves_the_counter(self, backend: Backend) -> None:
         """Or every search would index those memories again."""
         backend.commit([put(memory_document(backend.base))])
-        backend.refresh()
-        head = backend.replica.head()
-        backend.refresh()
-        assert backend.replica.changes(head) == []
+        refresh(backend)
+        head = backend.resources.head()
+        refresh(backend)
+        assert backend.resources.changes(head) == []
 
     def test_a_full_refresh_brings_anyones_changes(self, backend: Backend, location: str) -> None:
         backend.commit([put(OLD)])
-        backend.refresh(full=True)
+        refresh(backend, full=True)
         self.write_from_outside(location, memory := memory_document(backend.base))
-        backend.refresh(full=True)
-        assert backend.replica.get(memory.name) == memory
+        refresh(backend, full=True)
+        assert backend.resources.get(memory.name) == memory
 
     def test_a_commit_needs_no_close_and_outlasts_one(self, open_store: OpenStore) -> None:
         with open_store() as store:
             backend_of(store).commit([put(OLD), put(OTHER)])
             backend_of(store).commit([Change(OTHER.name, None)])
             with open_store() as meanwhile:
-                assert backend_of(meanwhile).read(OLD.name) == OLD
+                assert read(backend_of(meanwhile), OLD.name) == OLD
         again = backend_of(open_store())
-        assert [again.read(OLD.name), again.read(OTHER.name)] == [OLD, None]
+        assert [read(again, OLD.name), read(again, OTHER.name)] == [OLD, None]
 
     def test_of_racing_writes_one_wins(self, backend: Backend, second: Backend) -> None:
         """Two threads on each handle. The first round creates, and the others update."""
@@ -221,7 +221,7 @@ class BackendSuite(StoreChecks):
             racers = zip((backend, second) * 2, versions, strict=True)
             results = race([partial(each.commit, [put(new, expect)]) for each, new in racers])
             won = [new for new, [done] in zip(versions, results, strict=True) if done]
-            assert won == [backend.read(OLD.name)] == [second.read(OLD.name)]
+            assert won == [read(backend, OLD.name)] == [read(second, OLD.name)]
             expect = won[0].etag
 
     def test_whoever_sees_a_resource_finds_what_is_attached(
@@ -235,9 +235,9 @@ class BackendSuite(StoreChecks):
             finally:
                 written.set()
 
-        def read() -> None:
-            while second.read(OLD.name) is None and not written.wait(0.001):
+        def watch() -> None:
+            while read(second, OLD.name) is None and not written.wait(0.001):
                 pass
-            assert second.read(OTHER.name) == OTHER
+            assert read(second, OTHER.name) == OTHER
 
-        race([write, read])
+        race([write, watch])

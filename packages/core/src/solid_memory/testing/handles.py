@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import pytest
 
-from solid_memory.backends.protocol import Backend
+from solid_memory.backends.protocol import Backend, Remote
+from solid_memory.backends.resource import Resource
 from solid_memory.store.memory_store import MemoryStore
 
 T = TypeVar("T")
@@ -50,7 +51,19 @@ class Handles:
 
 
 def backend_of(store: MemoryStore) -> Backend:
-    return store._ledger.backend
+    """Return the backend under a store, which only a test of that backend may use directly."""
+    return store.repository._backend  # noqa: SLF001
+
+
+def read(backend: Backend, name: str) -> Resource | None:
+    """Return a resource as it is now."""
+    return backend.read(name) if isinstance(backend, Remote) else backend.resources.get(name)
+
+
+def refresh(backend: Backend, *, full: bool = False) -> None:
+    """Bring a backend's resources up to date, if they can fall behind."""
+    if isinstance(backend, Remote):
+        backend.refresh(full=full)
 
 
 def race(racers: Sequence[Callable[[], T]]) -> list[T]:

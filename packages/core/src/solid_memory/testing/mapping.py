@@ -9,10 +9,10 @@ import pytest
 
 from solid_memory.errors import InvalidInputError
 from solid_memory.model.data import Memory
+from solid_memory.model.mapping import Draft, RecordMapping, Value
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.view.mapping import Draft, RecordMapping, Value
-from solid_memory.view.values import Record, Scope
-from solid_memory.view.view import View
+from solid_memory.store.values import Record, Scope
+from solid_memory.store.view import View
 
 TEA, CYCLING = "Takes green tea", "Cycles to work on Mondays and Fridays"
 TEXTS = (

@@ -6,21 +6,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from solid_memory.backends.database import BUSY_SECONDS
 from solid_memory.backends.layout import ERASED, is_file_history
-from solid_memory.backends.pod.cache import OtherMirrors, open_mirror
+from solid_memory.backends.mirror.erasures import Erasures
+from solid_memory.backends.mirror.files import OtherMirrors, open_mirror
+from solid_memory.backends.pod.checks import check_pod
 from solid_memory.backends.pod.documents import Documents
-from solid_memory.backends.pod.erasures import Erasures
 from solid_memory.backends.pod.feed import Feed
 from solid_memory.backends.pod.follower import Follower, age
-from solid_memory.backends.pod.looks import LOOKED
-from solid_memory.backends.pod.mirror import Mirror
+from solid_memory.backends.pod.guests import grant, rules_of
+from solid_memory.backends.pod.mirroring import Mirror
 from solid_memory.backends.pod.parallel import in_parallel, together
 from solid_memory.backends.pod.privacy import is_public, make_container, public_error
 from solid_memory.backends.pod.version import Version
-from solid_memory.backends.protocol import ABSENT, BackendOptions, Change
-from solid_memory.backends.replica import Replica
+from solid_memory.backends.protocol import ABSENT, BUSY_SECONDS, BackendOptions, Change, Finding
+from solid_memory.backends.refresh_scope import LOOKED
 from solid_memory.backends.resource import Resource
+from solid_memory.backends.sqlite.replica import Replica
 from solid_memory.errors import (
     AccessError,
     DeniedError,
@@ -29,16 +30,16 @@ from solid_memory.errors import (
     StorageError,
 )
 from solid_memory.model.ids import is_uuid
-from solid_memory.plugins.hookspecs import PROJECT
 from solid_memory.solid.http import Container, UnreachableError
 from solid_memory.solid.login.provider import EndedError
 from solid_memory.solid.login.saved import default_auth
+from solid_memory.solid.profile import checked_webid
 from solid_memory.solid.scope import container_url
 
 _BATCH = 256
 _PRIVACY_SECONDS = 30
 _OFFLINE_SECONDS = 15
-_log = logging.getLogger(PROJECT)
+_log = logging.getLogger("solid_memory")
 
 
 class PodBackend:
@@ -52,14 +53,16 @@ class PodBackend:
         # A mirror belongs to one identity, so it stays in memory unless we know whose it is.
         identity = getattr(auth, "identity", None) or getattr(auth, "webid", None)
         whose = str(identity or "") if identity or self.container.is_anonymous else None
-        self.replica = Replica(None) if whose is None else open_mirror(self.base, whose)
+        self.resources = Replica(None) if whose is None else open_mirror(self.base, whose)
+        self.cache = self.resources.cache
+        self.needs_scrub, self.watch = self.resources.needs_scrub, self.resources.watch
         self.documents = Documents(self.container)
         self.as_of: datetime | None = None
-        self._erasures = Erasures(self.replica, OtherMirrors(self.base, whose))
-        self._mirror = Mirror(self.container, self.documents, self.replica, self._erasures.add)
+        self._erasures = Erasures(self.resources, OtherMirrors(self.base, whose))
+        self._mirror = Mirror(self.container, self.documents, self.resources, self._erasures.add)
         feed = Feed(self.container, self.documents)
         self.version = Version(self.base, self.documents)
-        self._follower = Follower(feed, self._mirror, self.replica, self.version, options.max_age)
+        self._follower = Follower(feed, self._mirror, self.resources, self.version, options.max_age)
         self._is_closed = False
         self._private_at = 0.0
         self._unreachable_at = 0.0
@@ -72,7 +75,7 @@ class PodBackend:
                     self._follower.refresh(full)
                 except (DeniedError, EndedError):
                     self._follower.join()
-                    self.replica.wipe()
+                    self.resources.wipe()
                     raise
             self._erasures.scrub_news()
             if looked is not None:
@@ -91,21 +94,21 @@ class PodBackend:
                     self._erasures.scrub_news()
                     return resource
                 except (DeniedError, EndedError):
-                    if self.replica.progress().checked:
+                    if self.resources.progress().checked:
                         self.refresh()  # If all access has been withdrawn, this wipes the mirror.
                     raise
-        return self.replica.get(name)
+        return self.resources.get(name)
 
     def _read(self, name: str) -> Resource | None:
-        since = self.replica.head()
+        since = self.resources.head()
         resource = self.documents.get(name)
-        known = self.replica.version(name)[1]
+        known = self.resources.version(name)[1]
         if resource is not None and known is None and is_uuid(name):
             # It may be what a late writer put back after an erasure.
             self._read(ERASED + name)
         if (resource and resource.etag) != known:
             self._mirror.learn({name: resource}, since)
-        return self.replica.get(name)
+        return self.resources.get(name)
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:
         if any(change.discloses for change in changes):
@@ -126,6 +129,21 @@ class PodBackend:
     def scrub(self, patience: float) -> None:
         self._erasures.scrub(patience)
 
+    def grants(self) -> dict[str, set[str]]:
+        return rules_of(self.container).grants()
+
+    def grant(self, webid: str, *, read: bool, write: bool) -> None:
+        webid = checked_webid(webid)
+        self.version.check()
+        make_container(self.container, self.documents, allow_public=False)
+        grant(self.container, webid, read=read, write=write)
+
+    def exists(self) -> bool:
+        return not self.container.request("HEAD", "").missing
+
+    def diagnose(self) -> Iterator[Finding]:
+        return check_pod(self.container, self.documents)
+
     def close(self) -> None:
         if self._is_closed:
             return
@@ -137,7 +155,7 @@ class PodBackend:
         try:
             self.scrub(BUSY_SECONDS)
         finally:
-            self.replica.close()
+            self.resources.close()
 
     def _is_offline(self) -> bool:
         return self.as_of is not None and age(self._unreachable_at) < _OFFLINE_SECONDS
@@ -148,7 +166,7 @@ class PodBackend:
         try:
             yield
         except UnreachableError:
-            checked = self.replica.progress().checked
+            checked = self.resources.progress().checked
             if not (allowed and self._options.offline and checked):
                 raise
             self.as_of, self._unreachable_at = datetime.fromtimestamp(checked, UTC), time.time()
@@ -175,13 +193,13 @@ class PodBackend:
             return
         if make_container(self.container, self.documents, allow_public=allow_public):
             self._private_at = 0
-            if self.replica.progress().position:
+            if self.resources.progress().position:
                 self._follower.start_over()
             if had_written:
                 self.version.ask()
 
     def _commit(self, changes: Sequence[Change]) -> list[bool]:
-        since = self.replica.head()
+        since = self.resources.head()
         written: dict[str, Resource | None] = {}
         if all(is_file_history(change.name) for change in changes):
             return in_parallel(lambda change: self._make(change, written), changes)
@@ -210,7 +228,7 @@ class PodBackend:
                     self._read(change.name)
         # Publishing read the feed to its end, so the mirror also has the erasures that raced us.
         return [
-            done and not (change.unless and self.replica.has(change.unless))
+            done and not (change.unless and self.resources.has(change.unless))
             for change, done in zip(changes, made, strict=True)
         ]
 
@@ -233,7 +251,7 @@ class PodBackend:
             return False
         written.update({resource.name: resource for resource in change.attach})
         written[change.name] = change.resource
-        swept = self.replica.names(*change.sweep)
+        swept = self.resources.names(*change.sweep)
         try:
             for resource in change.then:
                 documents.put(resource)
@@ -250,7 +268,7 @@ class PodBackend:
         try:
             return self._read(name) is not None
         except DeniedError:
-            return self.replica.has(name)
+            return self.resources.has(name)
 
     def _publish(self, written: dict[str, Resource | None], since: int, is_confirmed: bool) -> None:
         try:

@@ -2,36 +2,29 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from solid_memory.backends.layout import FEED
-from solid_memory.backends.pod.backend import PodBackend
-from solid_memory.backends.pod.documents import PROBE, has_milliseconds
+from solid_memory.backends.pod.documents import PROBE, Documents, has_milliseconds
 from solid_memory.backends.pod.guests import describe, rules_of
 from solid_memory.backends.pod.privacy import is_public
+from solid_memory.backends.protocol import Finding
 from solid_memory.errors import AccessError, DeniedError
 from solid_memory.solid.access.modes import open_to
 from solid_memory.solid.http import Container
 from solid_memory.solid.listing import list_members
 
 
-class Finding(NamedTuple):
-    topic: str
-    text: str
-    is_fault: bool = False
-
-
-def check_pod(backend: PodBackend) -> Iterator[Finding]:
-    container = backend.container
+def check_pod(container: Container, documents: Documents) -> Iterator[Finding]:
+    """Yield what the server supports, and who can read the container."""
     exists = not container.request("HEAD", "").missing
     yield Finding("login", container.webid or "none")
     if not exists:
         yield Finding("container", "not made yet; init makes it")
         return
-    public = is_public(container, backend.documents)
+    public = is_public(container, documents)
     yield Finding("public", "ANYONE CAN READ IT" if public else "can't read it", public)
     try:
-        rules = rules_of(backend)
+        rules = rules_of(container)
         yield Finding("access control", rules.system)
         grants = rules.grants()
         for who, modes in grants.items():

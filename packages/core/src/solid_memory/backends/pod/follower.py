@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from solid_memory.backends.layout import FORMAT
 from solid_memory.backends.pod.feed import POSITION_SECONDS, Feed, Listing
-from solid_memory.backends.pod.mirror import Mirror
+from solid_memory.backends.pod.mirroring import Mirror
 from solid_memory.backends.pod.parallel import together
 from solid_memory.backends.pod.version import Version
-from solid_memory.backends.replica import Progress, Replica
+from solid_memory.backends.sqlite.replica import Progress, Replica
 from solid_memory.errors import DeniedError, SolidMemoryError, StorageError
 from solid_memory.forks import freed_lock
 

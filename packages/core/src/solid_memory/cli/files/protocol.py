@@ -26,7 +26,7 @@ def _in_a_graph(command: options.F) -> options.F:
 
 
 def _open(db: str, graph: str, *, create: bool = False, shapes: str | None = None) -> FileMemory:
-    from solid_memory.backends.local import FILE_NAME
+    from solid_memory.backends.sqlite.backend import FILE_NAME
     from solid_memory.files.memory import FileMemory
     from solid_memory.files.wire import check_iri
 

@@ -10,7 +10,7 @@ from solid_memory.files.folder.names import Rules, check_names, conflict_copy
 from solid_memory.files.folder.state import SEEN, Edit, Pending, State
 from solid_memory.files.projects import described
 from solid_memory.files.wire import Intent, Owner, Projection, Receipt, Snapshot
-from solid_memory.store.retry import until_done
+from solid_memory.repository.retry import until_done
 
 Missing = Literal["upload", "drop"]
 

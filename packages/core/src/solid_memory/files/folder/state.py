@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from solid_memory.backends.database import Database
+from solid_memory.backends.sqlite.database import Database
 from solid_memory.files.wire import Intent, Owner, Snapshot, decode, encode, sha256
 
 T = TypeVar("T")

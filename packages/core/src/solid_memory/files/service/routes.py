@@ -33,9 +33,8 @@ from solid_memory.files.wire import (
     decode,
     encode,
 )
-from solid_memory.plugins.hookspecs import PROJECT
 
-_log = logging.getLogger(PROJECT)
+_log = logging.getLogger("solid_memory")
 _SHARED = ("read", "export")
 _OWN = ("projection", "receipt", "commit")
 # A policy's refusal is no 403, which clients take for a refusal of their identity.

@@ -1,0 +1,1 @@
+"""The files in which this machine keeps its copies of pods."""

@@ -1,0 +1,190 @@
+"""Where this machine keeps its mirrors of a pod: one for each identity."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import platformdirs
+
+from solid_memory.backends.layout import attached_prefixes
+from solid_memory.backends.protocol import BUSY_SECONDS
+from solid_memory.backends.resource import Resource, content_hash
+from solid_memory.backends.sqlite.database import DamagedError
+from solid_memory.backends.sqlite.replica import Replica
+from solid_memory.backends.sqlite.schema import FORMAT_VERSION
+from solid_memory.errors import InvalidInputError, StorageError
+
+_ENDING = f"-{FORMAT_VERSION}.sqlite"
+_DAYS = "SOLID_MEMORY_MIRROR_DAYS"
+_LOOK_EVERY_SECONDS = 3600
+
+
+def drop_memory(replica: Replica, name: str) -> list[str]:
+    """Remove a resource and what is attached to it, and name those that were there."""
+    names = ([name] if replica.has(name) else []) + replica.names(*attached_prefixes(name))
+    for each in names:
+        replica.remove(each)
+    return names
+
+
+def _hashed(text: str) -> str:
+    return content_hash(text.encode())
+
+
+def _root() -> Path:
+    return platformdirs.user_cache_path("solid-memory")
+
+
+def mirror_path(base: str, identity: str) -> Path:
+    return _root() / _hashed(base) / f"{_hashed(identity)}{_ENDING}"
+
+
+class _Disposable(Replica):
+    """A mirror that is found to be damaged is thrown away, as the pod has all that it held."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._is_stuck = False
+        """It is damaged, and still there."""
+        try:
+            super().__init__(path)
+        except DamagedError:
+            if not _unlink(path):
+                raise _still_there([path]) from None
+            super().__init__(path)
+        self._database.remedy = "it is only a mirror, and is rebuilt when the store is next opened"
+        # At once, so that the next process gets a new one even if this is never closed.
+        self._database.on_damage = self._discard
+
+    def get(self, name: str) -> Resource | None:
+        return self._intact(resource) if (resource := super().get(name)) else None
+
+    def load(self, partition: str, since: int = 0) -> Iterator[Resource]:
+        return map(self._intact, super().load(partition, since))
+
+    def _intact(self, resource: Resource) -> Resource:
+        if resource.body and content_hash(resource.body) != resource.etag:
+            raise self._database.damaged()
+        return resource
+
+    def scrub(self, patience: float = BUSY_SECONDS) -> None:
+        try:
+            super().scrub(patience)
+        except DamagedError:
+            if self._is_stuck:
+                raise
+
+    def close(self) -> None:
+        with suppress(DamagedError):
+            super().close()
+        # On Windows, our own connection was in the way until now.
+        if self._is_stuck:
+            self._is_stuck = False
+            if not _unlink(self._path):
+                raise _still_there([self._path])
+
+    def _discard(self) -> None:
+        self._is_stuck = not _unlink(self._path)
+
+
+def open_mirror(base: str, identity: str) -> Replica:
+    path = mirror_path(base, identity)
+    replica = _Disposable(path)
+    with suppress(OSError):
+        os.utime(path)
+        _expire_idle()
+    return replica
+
+
+class OtherMirrors:
+    """The other identities' mirrors of a pod, which may not be opened again for a long time."""
+
+    def __init__(self, base: str, identity: str | None) -> None:
+        """`identity` is ours, or None if our mirror is in memory."""
+        path = mirror_path(base, identity or "")
+        self._folder, self._ours = path.parent, None if identity is None else path
+
+    def erase(
+        self, names: Collection[str], *, are_final: bool = True, patience: float = BUSY_SECONDS
+    ) -> None:
+        """Remove memories from them. Unless `are_final`, the names may be in use again."""
+
+        def erase(replica: Replica) -> None:
+            with replica.transaction():
+                dropped = [name for name in names if drop_memory(replica, name)]
+                if dropped and not are_final:
+                    replica.compare_again()
+            replica.scrub(patience)
+
+        paths = self._folder.glob("*.sqlite") if names else ()
+        if left := [path for path in paths if path != self._ours and not _cleared(path, erase)]:
+            raise _still_there(left)
+
+
+def wipe_mirrors(identity: str) -> None:
+    """One that another process has open stays, but empty."""
+    left = []
+    for path in _root().glob(f"*/{_hashed(identity)}*.sqlite"):
+        is_empty = _cleared(path, Replica.wipe)
+        if not (_remove_if_closed(path) or is_empty):
+            left.append(path)
+    if left:
+        raise _still_there(left)
+
+
+def _cleared(path: Path, clear: Callable[[Replica], None]) -> bool:
+    """Whether no byte is left of what was to go. A mirror that we can't read goes whole."""
+    if not path.name.endswith(_ENDING):
+        return _unlink(path)
+    try:
+        with closing(_Disposable(path)) as replica, suppress(DamagedError):
+            clear(replica)
+    except StorageError:
+        return False
+    return True
+
+
+def _still_there(paths: list[Path]) -> StorageError:
+    return StorageError(
+        f"copies of memories may remain in {', '.join(map(str, paths))}, which can't be cleared; "
+        "it is only a mirror, so stop the programs that use it, and delete it"
+    )
+
+
+def _expire_idle() -> None:
+    try:
+        limit = float(os.environ.get(_DAYS, "").strip() or 30) * 86400
+    except ValueError:
+        raise InvalidInputError(f"{_DAYS} must be a number of days") from None
+    looked = _root() / "looked"
+    if looked.exists() and time.time() - looked.stat().st_mtime < min(limit, _LOOK_EVERY_SECONDS):
+        return
+    looked.touch(0o600)
+    for path in _root().glob("*/*.sqlite"):
+        if time.time() - path.stat().st_mtime > limit:
+            _remove_if_closed(path)
+
+
+def _remove_if_closed(path: Path) -> bool:
+    """The last process to close a mirror takes its log away."""
+    log = path.with_name(path.name + "-wal")
+    if log.exists():
+        with suppress(StorageError):
+            Replica(path).close()
+    if log.exists() or not _unlink(path):
+        return False
+    with suppress(OSError):
+        path.parent.rmdir()
+    return True
+
+
+def _unlink(path: Path) -> bool:
+    """Windows refuses while any process has the file open."""
+    try:
+        for end in ("-wal", "-shm", ""):
+            Path(f"{path}{end}").unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""What searches run on: partitions, postings, vectors and snapshots. All of it is derived."""

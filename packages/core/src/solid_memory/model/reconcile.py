@@ -1,0 +1,144 @@
+"""Deciding what to do with a memory that arrives from another store or from a file.
+
+Copy, import and migrate all ask `reconcile`, so that they settle every conflict in the same way.
+"""
+
+import json
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from solid_memory.model.data import Memory, Values
+from solid_memory.model.fields import FIELDS
+from solid_memory.model.jsontext import from_json
+from solid_memory.model.times import EPOCH
+
+
+class Action(Enum):
+    """What becomes of an incoming memory."""
+
+    CREATE = auto()
+    """It is new, and is stored."""
+    REPLACE = auto()
+    """It is later than the existing version, and takes its place."""
+    AMEND = auto()
+    """The existing version stays, but takes on the incoming tombstone or hidings."""
+    UNCHANGED = auto()
+    """The store already has the same."""
+    KEEP = auto()
+    """The existing version is different and not older, so it stays."""
+    WITHHOLD = auto()
+    """It was erased or forgotten in this store, and must not come back."""
+    CLASH = auto()
+    """An app has used its key for another memory in this store."""
+
+
+class Incoming(NamedTuple):
+    """A memory as its source describes it."""
+
+    values: Values
+    """The fields that the source knows. Any other field is not compared."""
+    updated: datetime | None = None
+    """When it last changed. Without that, it never replaces an existing version."""
+
+    @classmethod
+    def whole(cls, memory: Memory) -> "Incoming":
+        """Describe a memory of which every field is known."""
+        return cls({name: getattr(memory, name) for name in FIELDS}, memory.updated)
+
+
+class Existing(NamedTuple):
+    """What the receiving store knows about an incoming memory."""
+
+    memory: Memory | None = None
+    """The store's own version."""
+    barred: bool = False
+    """Whether the store has erased that memory, or has forgotten the incoming text."""
+    key_taken: bool = False
+    """Whether the store has, or has erased, an unrelated record under the incoming key."""
+
+
+class Decision(NamedTuple):
+    action: Action
+    changes: Values
+    """The fields to set on the version that wins, so that no tombstone or hiding is lost."""
+
+
+def reconcile(incoming: Incoming, existing: Existing, now: datetime) -> Decision:
+    """Decide between an incoming memory and what a store has. The later version wins."""
+    values, held = incoming.values, existing.memory
+    if existing.key_taken or (held and _is_another_record(values, held, now)):
+        return Decision(
+            Action.WITHHOLD if _has_ended(values.get("expires"), now) else Action.CLASH, {}
+        )
+    if held is None:
+        return Decision(Action.WITHHOLD if existing.barred else Action.CREATE, {})
+    if held.is_forgotten and not values.get("invalidated_at"):
+        return Decision(Action.WITHHOLD, {})
+    if has_values(held, values):
+        return Decision(Action.UNCHANGED, {})
+    if held.is_forgotten:
+        return Decision(Action.WITHHOLD, {})
+    hidings = values.get("hidden_from", ())
+    if _is_later(incoming, held, now):
+        if existing.barred and values["text"] != held.text:
+            return Decision(Action.WITHHOLD, {})
+        return Decision(Action.REPLACE, _hidden_from_both(hidings, held.hidden_from))
+    changes = _hidden_from_both(held.hidden_from, hidings)
+    if values.get("invalidated_at"):
+        changes["invalidated_at"] = values["invalidated_at"]
+        changes["retracted"] = values.get("retracted", False)
+    return Decision(Action.AMEND if changes else Action.KEEP, changes)
+
+
+def has_values(memory: Memory, values: Values) -> bool:
+    """Return whether a memory has these values, whatever the order of its tags and JSON keys."""
+    return all(_is_equal(name, value, getattr(memory, name)) for name, value in values.items())
+
+
+def _is_equal(name: str, one: Any, other: Any) -> bool:
+    if one == other:
+        return True
+    if name == "native" and one and other:
+        return canonical_json(one) == canonical_json(other)
+    return FIELDS[name].many and set(one) == set(other)
+
+
+def canonical_json(text: str) -> str:
+    """Return JSON with its keys sorted. Parsed values won't do, as Python has `1 == True`."""
+    return json.dumps(from_json(text), sort_keys=True)
+
+
+def _is_another_record(values: Values, held: Memory, now: datetime) -> bool:
+    """An id is made from a key, so two stores can give one id to records that are unrelated."""
+    if not values.get("framework") or values.get("key") is None:
+        return False
+    created = values["created"]
+    # A key's next record has the id of one that expired, and takes its place.
+    follows = _has_ended(held.expires, now) and (held.created or EPOCH) < (created or EPOCH)
+    return held.created != created and not follows
+
+
+def _is_later(incoming: Incoming, held: Memory, now: datetime) -> bool:
+    values, updated = incoming
+    # A source that knows nothing of the expiry must not revive a record that has expired here.
+    if updated is None or ("expires" not in values and _has_ended(held.expires, now)):
+        return False
+    if updated != held.updated:
+        return updated > held.updated
+    if values.get("expires", held.expires) != held.expires:
+        # A renewal puts off the expiry, and leaves the time of the last change as it is.
+        return bool((values["expires"] or EPOCH) > (held.expires or EPOCH))
+    # A clock that counts whole seconds gives one time to several changes. Ours is finer, so
+    # with such a time the record has not changed here, and the difference is the source's.
+    content: Values = {name: values[name] for name in ("text", "native") if name in values}
+    return not updated.microsecond and not has_values(held, content)
+
+
+def _has_ended(expires: datetime | None, now: datetime) -> bool:
+    return expires is not None and expires <= now
+
+
+def _hidden_from_both(winner: tuple[str, ...], loser: tuple[str, ...]) -> Values:
+    both = tuple(dict.fromkeys(winner + loser))
+    return {} if both == winner else {"hidden_from": both}

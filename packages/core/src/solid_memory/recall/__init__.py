@@ -1,0 +1,1 @@
+"""Answering a search: one request, its filters, embedding, ranking and paging."""

@@ -1,0 +1,49 @@
+"""Creating memories, so that a call which failed halfway can be repeated and makes no copies."""
+
+from solid_memory.errors import AccessError, NotFoundError, StorageError
+from solid_memory.forks import freed_lock
+from solid_memory.model.data import Memory, Values, text_hash
+from solid_memory.model.ids import new_id
+from solid_memory.repository.edits import Edit
+from solid_memory.repository.repository import Repository
+
+
+class Creator:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._unsettled: dict[bytes, list[str]] = {}
+        """The ids that were tried for some values, and may or may not have been stored."""
+        self._lock = freed_lock()
+
+    def create(self, drafts: list[Values]) -> list[Memory]:
+        edits = list(map(self._edit, drafts))
+        try:
+            saved = self._repository.save(edits)
+            return [
+                memory or self._found(edit.id) for edit, memory in zip(edits, saved, strict=True)
+            ]
+        except (AccessError, StorageError):
+            with self._lock:
+                for edit in edits:
+                    self._unsettled.setdefault(_fingerprint(edit.values), []).append(edit.id)
+            raise
+
+    def _edit(self, values: Values) -> Edit:
+        if self._unsettled:
+            with self._lock:
+                if tried := self._unsettled.get(key := _fingerprint(values)):
+                    if len(tried) == 1:
+                        del self._unsettled[key]
+                    return Edit(tried.pop(0), values)
+        return Edit(new_id(labelled=bool(values.get("user"))), values, fresh=True)
+
+    def _found(self, memory_id: str) -> Memory:
+        """The id is random, so what has it is our own earlier try."""
+        stored = self._repository.read(memory_id)
+        if stored is None:
+            raise NotFoundError(f"an earlier try stored {memory_id}, which has been erased since")
+        return stored.memory
+
+
+def _fingerprint(values: Values) -> bytes:
+    return text_hash(repr(sorted(values.items())))

@@ -1,0 +1,158 @@
+"""Erasing: what goes, in which order, and the marker that stays."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from itertools import compress
+from typing import cast
+
+from pyoxigraph import Literal, NamedNode, Triple
+
+from solid_memory.backends.layout import ERASED, attached_prefixes
+from solid_memory.backends.protocol import Change
+from solid_memory.backends.resource import SKIPPED, Resource, content_hash
+from solid_memory.errors import AccessError, DeniedError, DocumentError, InvalidInputError
+from solid_memory.model.fields import FIELDS
+from solid_memory.model.ids import is_uuid
+from solid_memory.model.jsontext import from_json
+from solid_memory.model.profile import FRAMEWORK
+from solid_memory.model.syntax import TURTLE, read_triples, write_relative
+from solid_memory.model.times import now
+from solid_memory.repository.edits import changed_since, not_found
+from solid_memory.repository.repository import Repository
+
+_MARKER = "x-solid-memory:/marker"
+_SECTION_KEY = f'["{FRAMEWORK}/'
+_log = logging.getLogger("solid_memory")
+
+
+def erase(repository: Repository, names: Iterable[str]) -> None:
+    """Erase memories, and those that were derived from them."""
+    pending, done = list(names), set[str]()
+    while pending:
+        batch = dict.fromkeys(pending + _derived(repository, pending))
+        repository.commit([_erasure_of(name, None) for name in batch])
+        done.update(batch)
+        # On a pod, the commit also brought news of what others have derived meanwhile.
+        pending = [name for name in _derived(repository, batch) if name not in done]
+
+
+def erase_with(repository: Repository, markers: list[Resource]) -> None:
+    """Erase what another store's markers name, and keep their times."""
+    if changes := [_marking(marker) for marker in markers]:
+        # As a disclosure, since this may be the write that makes the container.
+        repository.commit([change._replace(discloses=True) for change in changes])
+        erase(
+            repository,
+            _derived(repository, [marker.name.removeprefix(ERASED) for marker in markers]),
+        )
+
+
+def erased_at(marker: Resource) -> datetime:
+    """Now, if the marker is damaged."""
+    when = FIELDS["invalidated_at"]
+    with suppress(DocumentError):
+        for quad in read_triples(marker.body, marker.media_type, _MARKER):
+            if quad.predicate == when.predicate:
+                return cast(datetime, when.kind.read(quad.object))
+    return now()
+
+
+def erase_unchanged(repository: Repository, etags: Mapping[str, str]) -> list[str]:
+    """Erase the memories that still have these etags, and name them."""
+    made = repository.commit([_erasure_of(*each) for each in etags.items()]) if etags else []
+    erased = list(compress(etags, made))
+    erase(repository, _derived(repository, erased))
+    return erased
+
+
+def erase_orphans(repository: Repository) -> None:
+    """Erase what was derived from memories that other software has deleted."""
+    with suppress(AccessError):
+        gone = [name for name in repository.resources.lost_sources() if is_uuid(name)]
+        erase(
+            repository,
+            _derived(repository, [name for name in gone if repository.fetch(name) is None]),
+        )
+
+
+def _derived(repository: Repository, names: Iterable[str]) -> list[str]:
+    return [each for name in names for each in repository.resources.derived(name)]
+
+
+def erase_one(repository: Repository, name: str, if_match: str | None) -> None:
+    # An agent may be allowed to erase what it can't read.
+    with suppress(DeniedError):
+        if (resource := repository.fetch(name)) is None:
+            erase_memories(repository, [name])
+            return
+        _note_copies({resource.collection_key})
+    if if_match is None:
+        erase(repository, [name])
+    elif not erase_unchanged(repository, {name: if_match}):
+        raise changed_since(name)
+
+
+def erase_memories(repository: Repository, names: list[str]) -> None:
+    """Erase none unless each name is, or was, a memory or a document that can't be read."""
+    repeated, collection_keys = False, set()
+    for name in names:
+        with suppress(DeniedError):
+            resource = repository.resources.get(name) or repository.fetch(name)
+            if resource is None:
+                if not repository.resources.version(name)[0] and not repository.fetch(
+                    ERASED + name
+                ):
+                    raise not_found(name)
+                repeated = True
+            elif resource.partition == SKIPPED and resource.fault is None:
+                raise InvalidInputError(f"{name} is not a memory, so nothing was erased")
+            else:
+                collection_keys.add(resource.collection_key)
+    erase(repository, names)
+    _note_copies(collection_keys)
+    if repeated:
+        # An earlier try may have left sidecars that only a listing finds.
+        repository.refresh(full=True)
+
+
+def _note_copies(collection_keys: set[str | None]) -> None:
+    for origin, path in sorted(
+        from_json(s) for s in collection_keys if s and s.startswith(_SECTION_KEY)
+    ):
+        _log.warning(
+            "The text stays in the file %r of the project %s and in its history, which "
+            "`solid-memory files erase` erases",
+            path,
+            origin.partition("/")[2],
+        )
+
+
+def new_marker(memory_id: str) -> Resource:
+    subject, when = NamedNode(_MARKER + "#it"), FIELDS["invalidated_at"]
+    body = write_relative(
+        [
+            Triple(subject, FIELDS["key"].predicate, Literal(memory_id)),
+            Triple(subject, when.predicate, when.kind.write(now())),
+        ],
+        _MARKER,
+    )
+    return Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
+
+
+def _erasure_of(memory_id: str, etag: str | None) -> Change:
+    """Remove a memory and what is attached, and leave a marker with only the id and the time."""
+    marker = new_marker(memory_id)
+    if etag is None:
+        return _marking(marker)
+    sweep = attached_prefixes(memory_id)
+    return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
+
+
+def _marking(marker: Resource) -> Change:
+    """The marker goes first, so that whoever finds it finishes an erasure that was cut short."""
+    name = marker.name.removeprefix(ERASED)
+    return Change(
+        marker.name, marker, remove=(name,), sweep=attached_prefixes(name), discloses=False
+    )

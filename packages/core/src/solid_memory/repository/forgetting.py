@@ -1,0 +1,133 @@
+"""Forgetting and restoring memories, together with every copy of their texts."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from solid_memory.errors import NotFoundError
+from solid_memory.model.data import Memory, Values
+from solid_memory.model.times import now
+from solid_memory.repository.edits import Edit, not_found
+from solid_memory.repository.forgotten_texts import copies_of
+from solid_memory.repository.repository import Repository
+
+_AT_ONCE = 500
+
+
+def forget_one(
+    repository: Repository, name: str, moment: datetime | None = None, if_match: str | None = None
+) -> Memory:
+    """Forget a memory and its copies, and return the memory."""
+    memory = repository.modify(name, lambda m: _tombstone(m, moment), if_match, housekeeping=True)
+    _forget_copies(repository, [memory], memory.invalidated_at or now())
+    return memory
+
+
+def forget_all(repository: Repository, names: list[str]) -> None:
+    """Forget several memories and their copies, or none if one is missing."""
+    # One moment for all, as a derived memory returns with its source only if they share theirs.
+    memories, moment = _existing(repository, names), now()
+    _modify(repository, names, _tombstone_at(moment), housekeeping=True)
+    _forget_copies(repository, memories, moment)
+
+
+def retract(repository: Repository, name: str) -> None:
+    """Hide a memory that is no longer true. Its text may be learned again, and copies stay."""
+
+    def changes(memory: Memory) -> Values:
+        return {} if memory.is_forgotten else {"invalidated_at": now(), "retracted": True}
+
+    repository.modify(name, changes, None, housekeeping=True)
+
+
+def restore_one(repository: Repository, name: str, if_match: str | None) -> Memory:
+    """Clear the tombstones of a memory and its copies, and return the memory."""
+    memory = repository.modify(name, _restoration, if_match)
+    _restore_copies(repository, [memory])
+    return memory
+
+
+def restore_all(repository: Repository, names: list[str]) -> None:
+    """Restore several memories and their copies, or none if one is missing."""
+    memories = _existing(repository, names)
+    _modify(repository, names, _restoration, housekeeping=False)
+    _restore_copies(repository, memories)
+
+
+def _tombstone(memory: Memory, moment: datetime | None) -> Values:
+    """Forgetting a memory that was only retracted makes its tombstone a lasting one."""
+    if memory.is_forgotten and moment is None:
+        return {"retracted": False} if memory.retracted else {}
+    return {"invalidated_at": moment or now(), "retracted": False}
+
+
+def _tombstone_at(moment: datetime) -> Callable[[Memory], Values]:
+    return lambda memory: _tombstone(memory, None if memory.is_forgotten else moment)
+
+
+def _restoration(memory: Memory) -> Values:
+    return {"invalidated_at": None, "retracted": False} if memory.is_forgotten else {}
+
+
+def _forget_copies(repository: Repository, memories: list[Memory], moment: datetime) -> None:
+    copies, tombstone = _copies(repository, memories, forgotten=False), _tombstone_at(moment)
+
+    def changes(memory: Memory) -> Values:
+        # A copy that has been edited meanwhile no longer says the same.
+        return tombstone(memory) if memory.text == copies[memory.id].text else {}
+
+    _modify(repository, list(copies), changes, housekeeping=True)
+
+
+def _restore_copies(repository: Repository, memories: list[Memory]) -> None:
+    copies = _copies(repository, memories, forgotten=True)
+    barred = [name for name, copy in copies.items() if copy.is_barred]
+    _modify(repository, barred, _restoration, housekeeping=False)
+
+
+def _copies(
+    repository: Repository, memories: list[Memory], *, forgotten: bool
+) -> dict[str, Memory]:
+    distinct = {(each.user, each.origin, each.text): each for each in memories}
+    with repository.locked_index() as index:
+        return {
+            copy.id: copy
+            for memory in distinct.values()
+            for copy in copies_of(index, memory, repository.owners, forgotten=forgotten)
+        }
+
+
+def _existing(repository: Repository, names: list[str]) -> list[Memory]:
+    repository.refresh()
+    repository.check_online()
+    memories = []
+    for name in names:
+        if not (stored := repository.held(name) or repository.read(name)):
+            raise not_found(name)
+        memories.append(stored.memory)
+    return memories
+
+
+def _modify(
+    repository: Repository,
+    names: list[str],
+    changes: Callable[[Memory], Values],
+    *,
+    housekeeping: bool,
+) -> None:
+    """Change many memories, with one transaction for each few hundred."""
+    resources = repository.resources
+    for start in range(0, len(names), _AT_ONCE):
+        batch = names[start : start + _AT_ONCE]
+        edits = [
+            Edit(name, {"modified": now(), **values}, stored, housekeeping=housekeeping)
+            for name in batch
+            if (stored := repository.stored(resources.get(name)))
+            and (values := changes(stored.memory))
+        ]
+        done = {memory.id for memory in repository.save(edits, refreshed=True) if memory}
+        # Someone else changed these first, or a pod's mirror made the change look needless.
+        for name in batch:
+            if name not in done:
+                with suppress(NotFoundError):
+                    repository.modify(name, changes, None, housekeeping=housekeeping)

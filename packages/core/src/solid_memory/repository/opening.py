@@ -1,0 +1,16 @@
+"""Opening a backend, and hanging on its commits all that must follow an edit."""
+
+from solid_memory.backends.protocol import Backend
+from solid_memory.repository.derived import follow_sources
+from solid_memory.repository.lifetimes import note_extended
+from solid_memory.repository.policies import WritePolicies
+from solid_memory.repository.repository import Actor, Repository
+
+
+def open_repository(backend: Backend, policies: WritePolicies, agent: str | None) -> Repository:
+    """Return the owner's repository on a backend. The backend is closed if that fails."""
+    try:
+        return Repository(backend, policies, Actor(agent=agent), (note_extended, follow_sources))
+    except BaseException:
+        backend.close()
+        raise

@@ -1,0 +1,54 @@
+"""The documents in a container that adapters can't use."""
+
+import logging
+from typing import NamedTuple
+
+from solid_memory.backends.protocol import Changed, Resources
+from solid_memory.backends.resource import FORGOTTEN, SKIPPED, UNLABELLED, Resource
+
+TROUBLED = (SKIPPED, UNLABELLED, FORGOTTEN + UNLABELLED)
+_log = logging.getLogger("solid_memory")
+
+
+class Problem(NamedTuple):
+    url: str
+    reason: str
+
+
+class Problems:
+    def __init__(self, base: str, resources: Resources) -> None:
+        self._base, self._resources = base, resources
+        self._reported: set[Problem] = set()
+        self._has_news = True
+
+    def current(self) -> list[Problem]:
+        return [
+            Problem(self._base + resource.name, _reason(resource))
+            for partition in TROUBLED
+            for resource in self._resources.load(partition)
+        ]
+
+    def observe(self, change: Changed) -> None:
+        self._has_news |= change.partition in TROUBLED
+
+    def report_new(self) -> None:
+        """Log the problems that have appeared since the last call."""
+        if self._has_news:
+            self._has_news = False
+            self.report(*self.current())
+
+    def report(self, *problems: Problem) -> None:
+        """Log each once."""
+        for problem in problems:
+            if problem not in self._reported:
+                self._reported.add(problem)
+                _log.warning("%s", problem.reason)
+
+
+def _reason(resource: Resource) -> str:
+    if resource.partition != SKIPPED:
+        return (
+            f"The memory {resource.name} is hidden from adapters: "
+            "other software dropped the labels that said whose it is"
+        )
+    return f"Skipped {resource.name}: {resource.fault or 'it holds no memory'}"

@@ -1,1 +1,0 @@
-"""Filters, the keyword and vector indexes, and ranking."""

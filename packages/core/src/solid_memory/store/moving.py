@@ -1,0 +1,144 @@
+"""Moving another store's records in: checked, and safe to repeat."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import add
+
+from solid_memory.backends.protocol import ABSENT
+from solid_memory.errors import ConflictError, InvalidInputError, PolicyError, StorageError
+from solid_memory.model.data import Values
+from solid_memory.model.mapping import Put
+from solid_memory.model.reconcile import Action, Existing, Incoming, has_values, reconcile
+from solid_memory.model.times import now
+from solid_memory.progress import Progress, reporting
+from solid_memory.repository.repository import Repository
+from solid_memory.store.lookup import Found
+from solid_memory.store.writing import Writer
+
+_BATCH = 256
+_REFUSALS = (InvalidInputError, PolicyError)
+
+
+@dataclass
+class Moved:
+    """What became of each record that was found."""
+
+    found: int = 0
+    copied: int = 0
+    """Written, and read back."""
+    unchanged: int = 0
+    """Here already."""
+    newer_here: int = 0
+    """Changed here after its last change there, and left so."""
+    withheld: int = 0
+    """Erased or forgotten here, and not brought back."""
+    refused: list[str] = field(default_factory=list, repr=False)
+    """The key and the cause for each record that can't be stored."""
+
+    def __add__(self, other: "Moved") -> "Moved":
+        return Moved(*map(add, vars(self).values(), vars(other).values()))
+
+    def counted(self, total: int | None) -> "Moved":
+        if total not in (None, self.found):
+            raise StorageError(
+                f"the source counts {total:,} records and gave {self.found:,}; "
+                "stop whatever writes to it, and repeat"
+            )
+        return self
+
+    def check(self) -> "Moved":
+        if self.refused:
+            raise InvalidInputError(
+                f"{len(self.refused):,} of {self.found:,} records can't be stored; the rest "
+                f"were moved. Put these right, and repeat: {'; '.join(self.refused[:10])}"
+            )
+        return self
+
+
+class Mover:
+    """Writes the records that `reconcile` accepts, or in a dry run only counts them."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        writer: Writer,
+        embed: Callable[[list[Put]], list[Put]] | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self._repository, self._writer, self._dry_run = repository, writer, dry_run
+        self._embed = embed or list
+        self._moved = Moved()
+
+    def run(self, puts: Iterable[Put], total: int | None, progress: Progress) -> Moved:
+        rest, moved = iter(puts), self._moved
+        with reporting("Moving", progress) as report:
+            while batch := list(islice(rest, _BATCH)):
+                self._repository.refresh()
+                needed = [each for put in batch if (each := self._needed(put))]
+                if self._dry_run:
+                    moved.copied += len(needed)
+                elif needed:
+                    self._write(self._embed(needed))
+                moved.found += len(batch)
+                report(moved.found, total)
+        return moved.counted(total)
+
+    def decide(self, put: Put, values: Values) -> tuple[Action, Found]:
+        """Return what becomes of a put that sets these values, and what its key holds now."""
+        found = self._find(put)
+        held = found.live.memory if found.live else None
+        with self._repository.locked_index(refresh=False) as index:
+            barred = self._writer.is_forgotten(index, values["text"], put.user, put.collection)
+        existing = Existing(held, barred or not (held or found.is_unused))
+        incoming = Incoming(_content(values), values.get("modified"))
+        return reconcile(incoming, existing, now()).action, found
+
+    def _find(self, put: Put) -> Found:
+        read = self._repository.resources.get
+        return self._writer.lookup.find(put.collection, put.key, None, read)
+
+    def _needed(self, put: Put) -> Put | None:
+        """Return the put with its condition if it must be written. Otherwise count it."""
+        try:
+            action, found = self.decide(put, self._writer.values(put)[0])
+        except _REFUSALS as error:
+            self._refuse(put, error)
+            return None
+        if action in (Action.CREATE, Action.REPLACE):
+            return put._replace(if_match=found.live.memory.etag if found.live else ABSENT)
+        self._moved.unchanged += action is Action.UNCHANGED
+        self._moved.newer_here += action is Action.KEEP
+        self._moved.withheld += action is Action.WITHHOLD
+        return None
+
+    def _write(self, puts: list[Put]) -> None:
+        try:
+            written = self._writer.write(puts)
+        except ConflictError:
+            self._write([each for put in puts if (each := self._needed(put))])
+            return
+        except _REFUSALS as error:
+            if len(puts) == 1:
+                self._refuse(puts[0], error)
+            else:
+                self._write(puts[: len(puts) // 2])
+                self._write(puts[len(puts) // 2 :])
+            return
+        for put, memory in zip(puts, written, strict=True):
+            if memory is None:
+                self._moved.withheld += 1
+            elif (live := self._find(put).live) and has_values(
+                live.memory, _content(self._writer.values(put)[0])
+            ):
+                self._moved.copied += 1
+            else:
+                raise StorageError(f"{put.key!r} does not read back as it was written; repeat")
+
+    def _refuse(self, put: Put, error: Exception) -> None:
+        self._moved.refused.append(f"{put.key!r} in {put.collection}: {error}")
+
+
+def _content(values: Values) -> Values:
+    return {"text": values["text"], "native": values["native"]}

@@ -1,0 +1,197 @@
+"""Who changes what: the rules of `docs/sharing.md` for an app's puts and deletes."""
+
+import logging
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from solid_memory.backends.protocol import ABSENT
+from solid_memory.errors import InvalidInputError, LimitError, NotFoundError
+from solid_memory.index.column import Matrix
+from solid_memory.index.index import Index
+from solid_memory.index.vectors import as_matrix
+from solid_memory.model.data import Memory, Values, clean_values
+from solid_memory.model.fields import FIELDS, STRING
+from solid_memory.model.jsontext import to_json
+from solid_memory.model.limits import COLLECTION_LABELS
+from solid_memory.model.mapping import Collection, Put, RecordMapping
+from solid_memory.model.statement import Statement
+from solid_memory.model.times import now
+from solid_memory.model.users import person
+from solid_memory.recall.embedding import own_model
+from solid_memory.repository.derived import derivation, settle
+from solid_memory.repository.edits import Edit, Stored, check_etag
+from solid_memory.repository.erasure import erase_unchanged
+from solid_memory.repository.expiry import erase_expired
+from solid_memory.repository.forgotten_texts import was_forgotten
+from solid_memory.repository.repository import Repository
+from solid_memory.repository.retry import attempts
+from solid_memory.repository.updates import checked_changes
+from solid_memory.store.lookup import Found, Lookup
+from solid_memory.store.values import Delete
+from solid_memory.store.visibility import App
+
+_log = logging.getLogger("solid_memory")
+
+
+class _Step(NamedTuple):
+    operation: Put | Delete
+    edit: Edit
+    final: bool = True
+
+
+class Writer:
+    """Turns one app's puts and deletes into edits and erasures, by the sharing rules."""
+
+    def __init__(self, repository: Repository, app: App, mapping: RecordMapping) -> None:
+        self.lookup = Lookup(repository, app)
+        self._repository, self._app, self._mapping = repository, app, mapping
+        self._origin = app.origin
+
+    def write(self, operations: Iterable[Put | Delete]) -> list[Memory | None]:
+        """Make the operations, each on the latest version of its record, as `View.write` says."""
+        given = [((op.collection, op.key), op) for op in operations]
+        pending = list(dict(given).values())
+        results: dict[tuple[Collection, str], Memory | None] = {}
+        for _ in attempts() if pending else ():
+            steps, erasures, lapsed = self._plan(pending)
+            if lapsed:
+                # Their keys start afresh, with nothing of the old records attached.
+                erase_expired(self._repository, lapsed)
+                continue
+            saved = self._repository.save([step.edit for step in steps], refreshed=True)
+            pending = self._erase(erasures)
+            for (op, _, final), memory in zip(steps, saved, strict=True):
+                if memory is None or not final:
+                    pending.append(op)
+                elif not memory.is_forgotten and self._origin not in memory.hidden_from:
+                    results[op.collection, op.key] = settle(self._repository, memory)
+            if not pending:
+                break
+        return [results.get(key) for key, _ in given]
+
+    def _erase(self, erasures: list[tuple[Delete, Memory]]) -> list[Put | Delete]:
+        """Erase the records that have not changed, and return the deletes to try again."""
+        if not erasures:
+            return []
+        # One that has changed may have been forgotten, and then its tombstone must stay.
+        erased = set(erase_unchanged(self._repository, {m.id: m.etag for _, m in erasures}))
+        return [op for op, memory in erasures if memory.id not in erased]
+
+    def _plan(
+        self, operations: list[Put | Delete]
+    ) -> tuple[list[_Step], list[tuple[Delete, Memory]], dict[str, str]]:
+        steps: list[_Step] = []
+        erasures, lapsed = [], {}
+        with self._repository.locked_index() as index:
+            self._repository.check_online()
+            for op in operations:
+                user = None if isinstance(op, Put) and op.private else op.user
+                found = self.lookup.find_for_writing(op.collection, op.key, user)
+                memory = found.live.memory if found.live else None
+                if (
+                    isinstance(op, Put)
+                    and memory
+                    and memory.is_expired
+                    and not self._app.shows_expired
+                ):
+                    lapsed[memory.id] = memory.etag
+                elif isinstance(op, Put):
+                    steps += self._put(index, op, found)
+                elif found.live and found.foreign_user:
+                    steps.append(_Step(op, self._hide(found.live)))
+                elif found.live:
+                    erasures.append((op, found.live.memory))
+        return steps, erasures, lapsed
+
+    def _put(self, index: Index, put: Put, found: Found) -> list[_Step]:
+        live, retired = found.live, found.retired
+        if found.erased:
+            raise NotFoundError(f"the memory {put.key} was erased, so it can't be written again")
+        if live is None and put.existing_only:
+            raise NotFoundError("there is no record under that key")
+        if put.if_match != ABSENT or not found.is_unused:
+            check_etag(live.memory.id if live else found.next_id, live, put.if_match)
+        if live and found.foreign_user:
+            return self._put_foreign(index, put, live, found.foreign_user)
+        (values, statement), vectors = self.values(put), self.vectors(put)
+        text = values["text"]
+        # App state keeps its text when an equal record in its collection is forgotten.
+        is_kept = (
+            live and not values["user"] and (live.memory.text, live.memory.user) == (text, None)
+        )
+        if not is_kept and self._withholds(index, text, put.user, put.collection):
+            return []
+        if live:
+            if statement:
+                raise InvalidInputError("a statement can't be overwritten; give it a new key")
+            values["created"] = live.memory.created or values.get("created")
+            values["modified"] = values.get("modified") or now()
+            return [_Step(put, Edit(live.memory.id, values, live, vectors))]
+        if len(put.collection) > COLLECTION_LABELS:
+            raise LimitError(
+                f"a namespace or collection may have at most {COLLECTION_LABELS} labels"
+            )
+        if retired and retired.memory.key == put.key:
+            # It gives up the key first, so that unforgetting it can't leave two under one key.
+            release = Edit(
+                retired.memory.id, {"key": retired.memory.id}, retired, housekeeping=True
+            )
+            return [_Step(put, release, final=False)]
+        # Dated here, so that new and overwritten records are in the order of their puts.
+        values["created"] = values.get("created") or now()
+        return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
+
+    def _put_foreign(self, index: Index, put: Put, live: Stored, user: str) -> list[_Step]:
+        text = STRING.clean("text", self._mapping.edited_text(put.value, live.memory))
+        changes = checked_changes(live.memory, {"text": text})
+        if not changes or self._withholds(index, text, user, put.collection):
+            return []
+        return [_Step(put, Edit(live.memory.id, {**changes, "modified": now()}, live))]
+
+    def _hide(self, foreign: Stored) -> Edit:
+        values = {"hidden_from": (*foreign.memory.hidden_from, self._origin)}
+        return Edit(foreign.memory.id, values, foreign, housekeeping=True)
+
+    def _withholds(self, index: Index, text: str, user: str | None, collection: Collection) -> bool:
+        if forgotten := self.is_forgotten(index, text, user, collection):
+            _log.warning("A write by %s changed nothing, as its text was forgotten", self._origin)
+        return forgotten
+
+    def is_forgotten(
+        self, index: Index, text: str, user: str | None, collection: Collection
+    ) -> bool:
+        """Return whether a text was forgotten about a user or, with none, in a collection."""
+        who = person(self._app.label(user), self._repository.owners)
+        return was_forgotten(index, text, who, self._origin, collection)
+
+    def values(self, put: Put) -> tuple[Values, Statement | None]:
+        """The fields that a put sets on an own record, and the relation that it states."""
+        source = put.derived_from
+        if source and not (source.origin and source.url.startswith(self._repository.base)):
+            raise InvalidInputError("derived_from must be an adapter's record in this store")
+        if not isinstance(put.value, dict):
+            raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
+        draft = self._mapping.to_draft(put.value)
+        user = self._app.label(put.user)
+        given = {**(draft.fields or {}), "text": draft.text, "user": user and str(user)}
+        if kept := given.keys() & {"invalidated_at", "embedding_ref"}:
+            raise InvalidInputError(f"a mapping can't set {kept.pop()}")
+        values = {
+            **clean_values(given),
+            **derivation(source),
+            "expires": FIELDS["expires"].clean(draft.expires),
+            "key": STRING.clean("key", put.key),
+            "framework": self._app.framework,
+            "app": self._app.name,
+            "collection": put.collection,
+            "native": to_json(draft.native),
+            "private": bool(draft.private) or put.private or not self._app.shares,
+            "rendered": bool(draft.rendered),
+        }
+        return values, draft.statement
+
+    def vectors(self, put: Put) -> dict[str, Matrix] | None:
+        """Return the vectors of a put, under this app's own names for their models."""
+        if put.vectors is None:
+            return None
+        return {own_model(self._origin, name): as_matrix(v) for name, v in put.vectors.items()}

@@ -1,0 +1,1 @@
+"""Copying, importing and exporting stores."""

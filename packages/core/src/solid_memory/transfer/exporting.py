@@ -1,0 +1,209 @@
+"""Exporting a store, one resource at a time."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pyoxigraph import Quad
+
+from solid_memory.backends.layout import ANNEXES, ERASED, SETTINGS, sidecar_name
+from solid_memory.backends.resource import SKIPPED, decode
+from solid_memory.backends.sqlite.database import TemporaryDatabase
+from solid_memory.errors import InvalidInputError, StorageError
+from solid_memory.model.data import Memory, restore_memory
+from solid_memory.model.document import read_values, write_document
+from solid_memory.model.profile import without_file_references
+from solid_memory.model.syntax import read_triples
+from solid_memory.model.times import EPOCH
+from solid_memory.plugins.formats import Document, File
+from solid_memory.progress import Progress, Report, reporting
+from solid_memory.repository.belonging import checked_label, is_directory_entry
+from solid_memory.repository.derived import source_is_current
+from solid_memory.repository.erasure import new_marker
+from solid_memory.repository.settings import OWNERS
+from solid_memory.repository.user_erasure import STAMPS
+from solid_memory.store.memory_store import MemoryStore
+from solid_memory.transfer.choosing import writer_for
+from solid_memory.transfer.copying import read_in
+from solid_memory.transfer.formats.lossless import is_kept
+
+_PAGE = 256
+
+
+@dataclass
+class Exported:
+    format: str
+    memories: int = 0
+    forgotten: int = 0
+    """Those of `memories` that are forgotten."""
+    hidden: int = 0
+    """Forgotten memories that were left out."""
+    skipped: int = 0
+    """Documents that are no memories or can't be read, and so are not in the file."""
+    unclaimed: int = 0
+    """Records with no user that may be the exported user's, and were left out."""
+
+
+def export_memories(
+    store: MemoryStore,
+    file: File,
+    *,
+    format: str | None = None,
+    user: str | None = None,
+    tenant: str | None = None,
+    unclaimed: bool = False,
+    include_forgotten: bool = False,
+    overwrite: bool = False,
+    progress: Progress = True,
+) -> Exported:
+    """Write to a path, whose suffix names the format, or to a binary file.
+
+    A format that can restore the store holds forgotten memories even without `include_forgotten`.
+    `user`, `tenant` and `unclaimed` choose the same records as they do for `erase_user`.
+    """
+    if user is None and (tenant is not None or unclaimed):
+        raise InvalidInputError("tenant and unclaimed are for one user's export; give the user too")
+    label = None if user is None else checked_label(user, tenant)
+    is_path = isinstance(file, str | os.PathLike)
+    name, chosen = writer_for(format, str(file) if is_path else None)
+    assert chosen.write is not None
+    with _created(file, overwrite) as opened, reporting("Exporting", progress) as report:
+        read_in(store)
+        counts, ids = Exported(name), None
+        if label is not None:
+            found = store.find_user(label)
+            wanted = found.memories + (found.unclaimed if unclaimed else [])
+            ids = [memory.id for memory in wanted if not is_directory_entry(memory)]
+            counts.unclaimed = 0 if unclaimed else len(found.unclaimed)
+        contents = _Contents(store, counts, ids, include_forgotten, report)
+        chosen.write(contents, opened)
+    return contents.counts
+
+
+@contextmanager
+def _created(file: File, overwrite: bool) -> Iterator[BinaryIO]:
+    """Private, and whole or not at all."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+        return
+    path = Path(file).expanduser()
+    try:
+        if path.exists() and not path.is_file():
+            raise InvalidInputError(f"{file} is not a file")
+        if os.path.lexists(path) and not overwrite:
+            raise FileExistsError
+        # It has no name until it is whole, so an export that is killed leaves nothing behind.
+        with tempfile.TemporaryFile(dir=path.parent) as spool:
+            yield spool
+            _publish(spool, path, overwrite)
+    except FileExistsError:
+        raise InvalidInputError(f"{file} exists; to replace it, give --overwrite") from None
+    except OSError as error:
+        raise StorageError(f"can't write {file}: {error.strerror}") from error
+
+
+def _publish(spool: BinaryIO, path: Path, overwrite: bool) -> None:
+    handle, draft = tempfile.mkstemp(".part", "solid-memory-", path.parent)
+    try:
+        with open(handle, "wb") as opened:
+            spool.seek(0)
+            shutil.copyfileobj(spool, opened)
+            opened.flush()
+            os.fsync(handle)
+        if not overwrite:
+            path.touch(0o600, exist_ok=False)  # One may have appeared meanwhile.
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+class _Contents:
+    def __init__(
+        self,
+        store: MemoryStore,
+        counts: Exported,
+        ids: list[str] | None,
+        forgotten: bool,
+        report: Report,
+    ) -> None:
+        self.base, self.counts = store.container, counts
+        self._repository, self._replica = store.repository, store.repository.resources
+        self._ids, self._forgotten, self._report = ids, forgotten, report
+
+    def memories(self) -> Iterator[Memory]:
+        for memory, _ in self._each():
+            if self._forgotten or (
+                not memory.is_forgotten and source_is_current(self._repository, memory)
+            ):
+                yield self._counted(memory)
+            else:
+                self.counts.hidden += 1
+
+    def documents(self) -> Iterator[Document]:
+        for memory, triples in self._each():
+            self._counted(memory)
+            yield Document(memory.id, write_document(self.base, memory.id, {}, triples))
+            sidecar = filter(None, [sidecar_name(memory)])
+            yield from self._resources([*sidecar, *self._replica.names(f"{ANNEXES}{memory.id}_")])
+        # Last, so that an erasure which came meanwhile is in the file.
+        rest = [n for n in self._replica.names(SETTINGS, ERASED) if not n.startswith(STAMPS)]
+        if self._ids is not None:
+            rest = [name for name in rest if name.startswith(SETTINGS) and name != OWNERS]
+        yield from self._resources(rest)
+
+    def _resources(self, names: list[str]) -> Iterator[Document]:
+        for name in filter(is_kept, names):
+            resource = self._replica.get(name)
+            if resource and not resource.body and name.startswith(ERASED):
+                # A mirror knows of a marker only that it exists.
+                resource = self._repository.fetch(name)
+                if not (resource and resource.body):
+                    resource = new_marker(name.removeprefix(ERASED))
+            if resource and resource.fault:
+                self.counts.skipped += 1
+            elif resource:
+                yield Document(name, resource.body, resource.media_type)
+
+    def _counted(self, memory: Memory) -> Memory:
+        self.counts.memories += 1
+        self.counts.forgotten += memory.is_forgotten
+        return memory
+
+    def _names(self) -> Iterator[str]:
+        """Those of the memories to export, by user and oldest first."""
+        with closing(TemporaryDatabase("CREATE TABLE found (user, created, name)")) as order:
+            for name in self._replica.members() if self._ids is None else self._ids:
+                if (resource := self._replica.get(name)) is None:
+                    continue
+                if resource.partition != SKIPPED and (memory := decode(self.base, resource)):
+                    row = (memory.user or "", (memory.created or EPOCH).timestamp(), name)
+                    order.query("INSERT INTO found VALUES (?, ?, ?)", row)
+                else:
+                    self.counts.skipped += 1
+            order.query(
+                "CREATE TABLE sorted AS SELECT name FROM found ORDER BY user, created, name"
+            )
+            [(total,)] = order.query("SELECT count(*) FROM sorted")
+            for done in range(0, total, _PAGE):
+                self._report(done, total)
+                page = order.query("SELECT name FROM sorted WHERE rowid > ? LIMIT ?", (done, _PAGE))
+                yield from (name for (name,) in page)
+            self._report(total, total)
+
+    def _each(self) -> Iterator[tuple[Memory, list[Quad]]]:
+        for name in self._names():
+            stored, url = self._replica.get(name), self.base + name
+            if stored is None or stored.partition == SKIPPED:
+                continue
+            said = read_triples(stored.body, stored.media_type, url)
+            triples = list(without_file_references(said, self.base))
+            if values := read_values(triples, url):
+                yield (
+                    restore_memory(values | {"id": name, "url": url, "etag": stored.etag}),
+                    triples,
+                )
