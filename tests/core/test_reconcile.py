@@ -8,7 +8,7 @@ import pytest
 from solid_memory import Memory, View, copy_store, export_memories, import_memories
 from solid_memory.model.reconcile import Action, Existing, Incoming, reconcile
 from solid_memory_langchain import SolidStore, migrate
-from solid_memory_langchain.mapping import Entry
+from solid_memory_langchain.mapping import ItemValue
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
 EARLY, LATE = (NOW - timedelta(days=days, microseconds=5) for days in (9, 3))
@@ -21,7 +21,7 @@ def memory(text="tea", **fields):
 
 
 def whole(text="tea", **fields):
-    return Incoming.whole(memory(text, **fields))
+    return Incoming.from_memory(memory(text, **fields))
 
 
 def held(text="tea", *, barred=False, **fields):
@@ -145,7 +145,7 @@ def by_migration(source, target):
 def test_every_transfer_settles_a_conflict_alike(opened, transfer, value, when, unchanged, result):
     source, target = opened(":memory:"), opened(":memory:")
     for store, each in ((source, value), (target, {"a": 1, "b": 2, "text": "tea"})):
-        dated = Entry(each)
+        dated = ItemValue(each)
         dated.dates = {"created": when, "modified": when}
         View(store, "langgraph").put(("notes",), "k", dated)
     assert transfer(source, target) == unchanged

@@ -100,7 +100,9 @@ def test_a_document_that_the_server_emptied_when_its_writer_died_is_put_back(ser
     for write in (lambda: put(files, "a.md", "two"), lambda: store.update(made.id, text="wine")):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("solid_memory.backends.pod.documents.Documents.put", die)
-            patch.setattr("solid_memory.backends.pod.follower.Follower.lose_track", lambda *_: None)
+            patch.setattr(
+                "solid_memory.backends.pod.follower.FeedFollower.mark_uncertain", lambda *_: None
+            )
             with pytest.raises(SystemExit):
                 write()
     assert server.http.get(made.url).content == b""

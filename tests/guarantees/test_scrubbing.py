@@ -139,7 +139,7 @@ def test_a_read_that_learns_of_an_erasure_clears_every_mirror(
     reader, idle = (opened(url, auth=identity(name)) for name in ("alice", "bob"))
     assert reader.all() == idle.all() == [made]
     idle.close()
-    far.repository._backend._erasures._others.erase = lambda *names, **options: None
+    far.repository._backend._scrubber._others.erase = lambda *names, **options: None
     far.delete(made.id)
     assert not getattr(reader, read)(*[made.id] * (read == "get"))
     assert files_with("zebra", home) == []

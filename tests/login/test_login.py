@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from solid_memory import AccessError, MemoryStore, NotFoundError, SolidAuth, find_store
 from solid_memory.solid.http import token_claims
-from solid_memory.solid.login.dpop import Prover
+from solid_memory.solid.login.dpop import ProofSigner
 from solid_memory.solid.login.saved import login_file
 from tests.support.accounts import PASSWORD
 from tests.support.doubles import Wire, files_holding
@@ -200,7 +200,7 @@ def test_nonce_challenges_and_a_token_that_ends_early(alice, url, opened, monkey
         if request.headers.get("Authorization") in ended:
             return httpx.Response(401)
         if at_issuer:  # The real one has not given that nonce.
-            request.headers["DPoP"] = Prover(auth._prover.jwk).proof("POST", request.url)
+            request.headers["DPoP"] = ProofSigner(auth._signer.jwk).proof("POST", request.url)
         return send(request)
 
     ended, auth = [], alice.auth()

@@ -11,13 +11,13 @@ from pyoxigraph import BlankNode
 
 from solid_memory import AccessError
 from solid_memory.model.vocab import ACL
-from solid_memory.solid.access.rules import Rules
+from solid_memory.solid.access.rules import AccessRules
 from solid_memory.solid.http import Http
 from solid_memory.solid.links import link_targets
 from solid_memory.solid.login.browser import browser_login
-from solid_memory.solid.login.dpop import Prover
+from solid_memory.solid.login.dpop import ProofSigner
 from solid_memory.solid.login.provider import Provider, provider_for
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 
 SITE = "https://pod.invalid/"
 
@@ -61,7 +61,7 @@ def log_in(serve):
 
         asked = {}
         serve(answer)
-        return browser_login(Provider(SITE), Prover(), come_back)[1]
+        return browser_login(Provider(SITE), ProofSigner(), come_back)[1]
 
     return run
 
@@ -133,8 +133,8 @@ def test_an_inherited_rule_keeps_its_conditions_when_a_store_is_shared(serve):
     }
     serve(answer)
     http = Http(SITE, None, None)
-    Rules(http, SITE + "m/").grant(SITE + "bob#me", frozenset({"Read"}))
-    rules = Document.fetch(http, SITE + "m/.acl")
+    AccessRules(http, SITE + "m/").grant(SITE + "bob#me", frozenset({"Read"}))
+    rules = RdfDocument.fetch(http, SITE + "m/.acl")
     [rule] = rules.subjects(ACL + "agent", SITE + ".acl#me")
     [condition] = rules.objects(rule, ACL + "condition")
     assert type(condition) is BlankNode

@@ -17,7 +17,7 @@ def freed_lock() -> threading.Lock:
     return lock
 
 
-def _free() -> None:
+def _release_in_child() -> None:
     for lock in _locks:
         lock.acquire(blocking=False)
         lock.release()
@@ -29,7 +29,7 @@ NO_FORK = threading.Lock()
 """While this is held, the process does not fork."""
 OUTER, WRITING, CONNECTION = range(3)
 _levels: list[weakref.WeakSet[threading.RLock]] = [weakref.WeakSet() for _ in range(3)]
-_held: list[threading.RLock] = []
+_acquired: list[threading.RLock] = []
 
 
 class Connected(Protocol):
@@ -53,19 +53,19 @@ def _before_fork() -> None:
     connected = list(CONNECTED)
     for lock in [lock for level in _levels for lock in level]:
         lock.acquire()
-        _held.append(lock)
+        _acquired.append(lock)
     for each in connected:
         each.before_fork()
 
 
 def _after_fork() -> None:
-    while _held:
-        _held.pop().release()
+    while _acquired:
+        _acquired.pop().release()
     NO_FORK.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free)
+    os.register_at_fork(after_in_child=_release_in_child)
     os.register_at_fork(
         before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
     )

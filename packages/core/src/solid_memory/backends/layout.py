@@ -33,7 +33,7 @@ def is_file_history(name: str) -> bool:
     return name.startswith(FILES) and name.count("/") > 1
 
 
-def is_void_if_empty(name: str) -> bool:
+def is_missing_if_empty(name: str) -> bool:
     """File memory's records that whoever writes next supplies again, if they are missing."""
     return name.startswith(FILES) and not name.endswith("/sections")
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-LOOKED: ContextVar[set[object] | None] = ContextVar("looked", default=None)
+REFRESHED: ContextVar[set[object] | None] = ContextVar("looked", default=None)
 """Within `one_look`, the backends that have been brought up to date."""
 
 
 @contextmanager
 def one_look() -> Iterator[None]:
     """Searches in this thread or task share the first one's check of a pod's change feed."""
-    token = LOOKED.set(set())
+    token = REFRESHED.set(set())
     try:
         yield
     finally:
-        LOOKED.reset(token)
+        REFRESHED.reset(token)

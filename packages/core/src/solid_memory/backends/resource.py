@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from solid_memory.backends.layout import is_member
 from solid_memory.errors import DocumentError, LimitError, StorageError
-from solid_memory.model.data import Memory, has_lost_labels, restore_memory
+from solid_memory.model.data import Memory, has_lost_labels, trusted_memory
 from solid_memory.model.document import read_values
 from solid_memory.model.jsontext import to_json
 from solid_memory.model.syntax import RDF_TYPES, read_triples
@@ -96,7 +96,7 @@ def decode(base: str, resource: Resource) -> Memory | None:
     if values is None:
         return None
     values.update(id=resource.name, url=url, etag=resource.etag)
-    return restore_memory(values)
+    return trusted_memory(values)
 
 
 def make_resource(base: str, name: str, body: bytes, media_type: str) -> Resource:

@@ -30,7 +30,7 @@ from solid_memory.files.records import (
     write_records,
 )
 from solid_memory.files.wire import Owner, Snapshot, encode, sha256
-from solid_memory.model.data import Memory, restore_memory
+from solid_memory.model.data import Memory, trusted_memory
 from solid_memory.model.profile import FILES, FRAMEWORK
 from solid_memory.model.times import parse_time
 from solid_memory.repository.edits import Proposal
@@ -167,7 +167,7 @@ class Chain:
         then = (*self._key_pointers(entry), self._end_pointer(manifest.number, manifest.revision))
         change = Change(document.name, document, ABSENT, then=then, discloses=file is not None)
         if file is None:
-            return Proposal(change, restore_memory({"id": "", "text": ""}), True, housekeeping=True)
+            return Proposal(change, trusted_memory({"id": "", "text": ""}), True, housekeeping=True)
         return Proposal(change, _as_memory(self.repository.base, file, document), not file.parent)
 
     def point_at(self, entry: Entry) -> None:
@@ -251,7 +251,7 @@ class Chain:
 def _as_memory(base: str, file: StoredRevision, document: Resource) -> Memory:
     """A commit, as write policies see it."""
     owner = file.owner
-    return restore_memory(
+    return trusted_memory(
         {
             "id": file.revision,
             "url": base + document.name,

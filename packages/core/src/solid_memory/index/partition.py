@@ -1,7 +1,7 @@
 """The memories of one partition in numbered slots, with the arrays that are derived from them.
 
-A slot never changes: an edit kills one slot and fills the next. So each array only has to catch up
-with the new slots when it is next used, and a write costs one append.
+A slot's memory never changes: an edit marks one slot as dead and appends another. So a write costs
+one append, and each array catches up with the new slots when it is next used.
 """
 
 import math
@@ -24,19 +24,19 @@ from solid_memory.index.postings import Postings
 from solid_memory.index.prefixes import PrefixTree
 from solid_memory.index.vectors import Vectors
 from solid_memory.index.words import text_key
-from solid_memory.model.data import Memory, restore_memory
+from solid_memory.model.data import Memory, trusted_memory
 
 _MIN_DEAD_TO_COMPACT = 256
-_REMEMBERED_RULES = 256
-_TUPLES = ("keywords", "categories", "collection", "hidden_from")
+_MAX_CACHED_RULES = 256
+_TUPLE_FIELDS = ("keywords", "categories", "collection", "hidden_from")
 _decode = msgpack.Decoder().decode
 
 Load = Callable[["Partition", str, Vectors, int], None]
-"""Gives a model's vectors what is on disk for the slots from one onwards."""
+"""A function that loads a model's stored vectors for all slots from a given one onwards."""
 
 
 class Labels(NamedTuple):
-    """All that decides who sees a memory. Most of a partition's memories share theirs."""
+    """The fields that decide who sees a memory. Most memories in a partition have the same ones."""
 
     user: str | None
     origin: str | None
@@ -47,41 +47,49 @@ class Labels(NamedTuple):
 
 
 class Rule(Protocol):
-    """Must be hashable, and equal to another only if it gives the same answers."""
+    """A test of whether memories with certain labels are visible.
+
+    Results are cached, so a rule must be hashable, and equal rules must give the same answers.
+    """
 
     def __call__(self, labels: Labels) -> bool: ...
 
     @property
     def within(self) -> tuple[str, ...]:
-        """An origin and a collection prefix outside which it allows nothing, or ()."""
+        """The origin and collection prefix outside which it allows nothing, or () for no limit."""
 
 
 def labels_of(memory: Memory) -> Labels:
+    """Return the fields of a memory that decide who sees it."""
     sharing = (memory.private, memory.hidden_from, memory.derived_from is not None)
     return Labels(memory.user, memory.origin, memory.collection, *sharing)
 
 
 def _unpacked(item: Raw) -> Memory:
     values = _decode(item)
-    for name in _TUPLES:
+    for name in _TUPLE_FIELDS:
         if name in values:
             values[name] = tuple(values[name])
-    return restore_memory(values)
+    return trusted_memory(values)
 
 
 class Partition:
-    """Whoever calls `add`, `remove`, `compact` or `code` must do so within `guard`."""
+    """A group of memories that is loaded as a whole, usually those about one user.
+
+    Call `add`, `remove`, `compact` and `label_code` only inside a `with guard` block.
+    """
 
     def __init__(self, name: str, guard: Guard) -> None:
         self.name = name
         self.guard = guard
         self.items: list[Memory | Raw] = []
-        """Those from a snapshot stay packed until they are asked for."""
+        """The memory in each slot. Those from a snapshot stay packed until they are needed."""
         self.etags: list[str] = []
         self.slots: dict[str, int] = {}
+        """The slot of each live memory, by its id."""
         self.unsaved = 0
         """How much work a new snapshot would save the next process."""
-        self.used = time.monotonic()
+        self.last_used = time.monotonic()
         self.additions = 0
         self.withdrawals = 0
         """How often a text was changed, hidden or removed."""
@@ -89,8 +97,8 @@ class Partition:
         self.words = Postings()
         self.turns = Conversations()
         self.models: dict[tuple[str, int], Vectors] = {}
-        self.derived: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
-        """What others keep by slot. It is dropped when the slots are numbered anew."""
+        self.caches: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
+        """Per-slot data that other objects cache here. It is cleared when slots are renumbered."""
         self.updated = Column(np.float64)
         self.created = Column(np.float64)
         self.tiebreak = Column(np.uint32)
@@ -98,15 +106,17 @@ class Partition:
         self.first_expiry = math.inf
         self.label_codes = Column(np.intp)
         self.labels: dict[Labels, int] = {}
-        self._under: PrefixTree[list[tuple[int, Labels]]] = PrefixTree(list)
+        self._labels_by_prefix: PrefixTree[list[tuple[int, Labels]]] = PrefixTree(list)
         self._allowed: dict[Rule, tuple[Mask, bool]] = {}
         self._text_keys = Column(np.int64)
 
     def columns(self) -> tuple[Column, ...]:
+        """Return the per-slot columns, in the order in which a snapshot stores them."""
         dates = self.created, self.updated, self.expires
         return *dates, self.tiebreak, self.label_codes, self._text_keys
 
-    def at(self, slot: int) -> Memory:
+    def memory_at(self, slot: int) -> Memory:
+        """Return the memory in a slot, unpacking it if needed."""
         if isinstance(item := self.items[slot], Raw):
             item = self.items[slot] = _unpacked(item)
         return item
@@ -121,13 +131,16 @@ class Partition:
         return memory if memory.id == memory_id else None
 
     def get(self, memory_id: str) -> Memory | None:
+        """Return the memory with an id, or None if it is not in this partition."""
         slot = self.slots.get(memory_id)
-        return None if slot is None else self.at(slot)
+        return None if slot is None else self.memory_at(slot)
 
     def live(self) -> list[Memory]:
-        return list(map(self.at, self.slots.values()))
+        """Return the memories in all live slots."""
+        return list(map(self.memory_at, self.slots.values()))
 
     def add(self, memory: Memory) -> None:
+        """Put a memory in a new slot. Any older version must have been removed first."""
         self.slots[memory.id] = len(self.items)
         self.items.append(memory)
         self.etags.append(memory.etag)
@@ -136,7 +149,8 @@ class Partition:
         self.additions += 1
 
     def remove(self, memory_id: str, successor: Memory | None = None) -> None:
-        old = self.at(slot := self.slots.pop(memory_id))
+        """Mark a memory's slot as dead. `successor` is the version that replaces it here."""
+        old = self.memory_at(slot := self.slots.pop(memory_id))
         if not successor or (successor.text, successor.hidden_from) != (old.text, old.hidden_from):
             self.withdrawals += 1
         self.alive[slot] = 0
@@ -146,6 +160,7 @@ class Partition:
             self.compact()
 
     def compact(self) -> None:
+        """Drop the dead slots from every array, and renumber the rest."""
         alive = np.array(self.alive, np.bool_)
         self.words.keep(alive)
         if len(self.slots) == len(self.items):
@@ -155,29 +170,29 @@ class Partition:
             column.keep(alive)
         used, self.label_codes.values[:] = np.unique(self.label_codes.values, return_inverse=True)
         labels, self.labels, self._allowed = list(self.labels), {}, {}
-        self._under = PrefixTree(list)
+        self._labels_by_prefix = PrefixTree(list)
         for code in used.tolist():
-            self.code(labels[code])
-        self.models = {model: vectors.kept(alive) for model, vectors in self.models.items()}
+            self.label_code(labels[code])
+        self.models = {model: vectors.compacted(alive) for model, vectors in self.models.items()}
         self.items = list(compress(self.items, self.alive))
         self.etags = list(compress(self.etags, self.alive))
         self.slots = {memory_id: slot for slot, memory_id in enumerate(self.slots)}
         self.alive = bytearray(b"\1" * len(self.items))
-        self.derived.clear()
+        self.caches.clear()
 
     def mask(self, rule: Rule | None, expired_rule: Rule | None = None) -> Mask:
-        """The live slots that a rule allows. Expired ones need `expired_rule` to allow them."""
-        if new := self._since(len(self.updated.values)):
+        """Return the live slots that `rule` allows. For expired ones, `expired_rule` decides."""
+        if new := self._memories_from(len(self.updated.values)):
             with self.guard:
                 self._extend_columns(new)
         allowed = self._allowed_by(rule)
         if self.first_expiry > (moment := time.time()):
             return allowed
-        still = False if expired_rule is None else self._allowed_by(expired_rule)
-        return np.where(self.expires.values > moment, allowed, still)
+        if_expired = False if expired_rule is None else self._allowed_by(expired_rule)
+        return np.where(self.expires.values > moment, allowed, if_expired)
 
     def _extend_columns(self, new: list[Memory]) -> None:
-        self.label_codes.extend([self.code(labels_of(memory)) for memory in new])
+        self.label_codes.extend([self.label_code(labels_of(memory)) for memory in new])
         self.tiebreak.extend([zlib.crc32(memory.id.encode()) for memory in new])
         self.updated.extend([memory.updated.timestamp() for memory in new])
         self.created.extend([(m.created or m.updated).timestamp() for m in new])
@@ -185,52 +200,56 @@ class Partition:
         self.expires.extend(ends)
         self.first_expiry = min(self.first_expiry, min(ends))
 
-    def _since(self, slot: int) -> list[Memory]:
-        return list(map(self.at, range(slot, len(self.items))))
+    def _memories_from(self, slot: int) -> list[Memory]:
+        return list(map(self.memory_at, range(slot, len(self.items))))
 
     def _allowed_by(self, rule: Rule | None) -> Mask:
+        """Return the live slots that a rule allows, asking it once for each distinct `Labels`."""
         alive = np.frombuffer(bytes(self.alive), np.bool_)
         if rule is None:
             return alive
         allowed, is_all = self._allowed.get(rule) or (np.empty(0, np.bool_), True)
         if len(allowed) < len(self.labels):
             more = np.zeros(len(self.labels) - len(allowed), np.bool_)
-            candidates = self._under.at(rule.within)
+            candidates = self._labels_by_prefix.bucket(rule.within)
             for code, labels in candidates[bisect_left(candidates, (len(allowed),)) :]:
                 more[code - len(allowed)] = rule(labels)
-            if len(self._allowed) >= _REMEMBERED_RULES:
+            if len(self._allowed) >= _MAX_CACHED_RULES:
                 self._allowed.clear()
             allowed, is_all = np.concatenate([allowed, more]), is_all and bool(more.all())
             self._allowed[rule] = allowed, is_all
         return alive if is_all else alive & allowed[self.label_codes.values]
 
-    def code(self, labels: Labels) -> int:
+    def label_code(self, labels: Labels) -> int:
+        """Return the number that stands for some labels, assigning one if they are new."""
         if (code := self.labels.get(labels)) is None:
             code = self.labels[labels] = len(self.labels)
             entry = code, labels
-            for entries in self._under.along((labels.origin or "", *labels.collection)):
+            for entries in self._labels_by_prefix.along((labels.origin or "", *labels.collection)):
                 entries.append(entry)
         return code
 
     def conversations(self) -> Conversations:
-        """After `mask`."""
+        """Return the links between turns, brought up to date. Call `mask` first."""
         with self.guard:
-            if new := self._since(len(self.turns.numbers)):
+            if new := self._memories_from(len(self.turns.numbers)):
                 self.turns.extend([memory.generated_by for memory in new])
             self.turns.link(self._allowed_by(None), self.created)
         return self.turns
 
     def postings(self) -> Postings:
-        if new := self._since(len(self.words)):
+        """Return the keyword postings, after indexing any new slots."""
+        if new := self._memories_from(len(self.words)):
             with self.guard:
                 self.words.extend(new)
             self.unsaved += len(new)
         return self.words
 
     def vectors(self, model: str, dimensions: int, load: Load) -> Vectors:
+        """Return a model's vectors, after calling `load` for any new slots."""
         if (vectors := self.models.get((model, dimensions))) is None:
             vectors = self.models[model, dimensions] = Vectors(dimensions)
-        if (start := len(vectors.settled.values)) < len(self.items):
+        if (start := len(vectors.embedded.values)) < len(self.items):
             with self.guard:
                 vectors.grow(len(self.items))
                 load(self, model, vectors, start)
@@ -238,7 +257,7 @@ class Partition:
 
     def text_keys(self) -> NDArray[np.int64]:
         """Return the `text_key` of each slot, dead ones included."""
-        if new := self._since(len(self._text_keys)):
+        if new := self._memories_from(len(self._text_keys)):
             self._text_keys.extend([text_key(memory.text) for memory in new])
         return self._text_keys.values
 
@@ -247,4 +266,4 @@ class Partition:
         if not self.slots:
             return []
         slots = np.flatnonzero(self.text_keys() == text_key(text)).tolist()
-        return [self.at(slot) for slot in slots if self.alive[slot]]
+        return [self.memory_at(slot) for slot in slots if self.alive[slot]]

@@ -100,7 +100,7 @@ def text_hash(text: str) -> bytes:
     return hashlib.sha256(text.encode()).digest()
 
 
-def restore_memory(values: Values) -> Memory:
+def trusted_memory(values: Values) -> Memory:
     """A Memory of values that are already clean, at a tenth of the constructor's cost."""
     memory = object.__new__(Memory)
     memory.__dict__.update(values)

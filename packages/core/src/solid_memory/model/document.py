@@ -26,12 +26,12 @@ _UNLABELLED = {
 
 # Given an http base, pyoxigraph also strips the scheme from other hosts' IRIs, which changes their
 # meaning when a document moves. So the store's own IRIs are moved to a scheme of their own first.
-_HERE = "x-solid-memory:/store/"
-_OWN = _HERE + "self"
-_SELF = NamedNode(_OWN + "#it")
+_TEMPORARY_BASE = "x-solid-memory:/store/"
+_TEMPORARY_URL = _TEMPORARY_BASE + "self"
+_SELF = NamedNode(_TEMPORARY_URL + "#it")
 _IS_MEMORY = Triple(_SELF, RDF_TYPE, _MEMORY_ITEM)
 _STORED = tuple(FIELDS.values())
-_REPEATED = frozenset({"user", "framework", "app", "collection", "private", "rendered"})
+_CACHED_FIELDS = frozenset({"user", "framework", "app", "collection", "private", "rendered"})
 _PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*/)*(?:[\w-][\w.-]*)?(?:#[\w-]*)?", re.ASCII)
 _UNWRITABLE = re.compile(r'[\x00-\x20<>"{}|^`\\]')
 
@@ -86,9 +86,9 @@ def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = 
     def moved(iri: str) -> str:
         path = iri.removeprefix(base)
         if path == name or path.startswith(name + "#"):
-            return _OWN + path.removeprefix(name)
+            return _TEMPORARY_URL + path.removeprefix(name)
         plain = path != iri and _PLAIN_PATH.fullmatch(path) and path.partition("#")[0] != "self"
-        return _HERE + path if plain else iri
+        return _TEMPORARY_BASE + path if plain else iri
 
     def relative(term: Any) -> Any:
         inside = isinstance(term, NamedNode) and term.value.startswith(base)
@@ -101,8 +101,8 @@ def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = 
     for field_name, predicate, kind, many, empty in _STORED:
         if (value := changes.get(field_name, empty)) == empty:
             continue
-        if field_name in _REPEATED:
-            triples.append(_repeated(field_name, value))
+        if field_name in _CACHED_FIELDS:
+            triples.append(_cached_triple(field_name, value))
             continue
         for each in value if many else (value,):
             triples.append(
@@ -110,18 +110,18 @@ def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = 
             )
     triples += [
         Triple(relative(quad.subject), quad.predicate, relative(quad.object))
-        for quad in _kept(old, base + name, changes)
+        for quad in _unchanged_triples(old, base + name, changes)
         if is_absolute(quad)
     ]
-    return write_relative(triples, _OWN)
+    return write_relative(triples, _TEMPORARY_URL)
 
 
 @lru_cache(maxsize=4096)
-def _repeated(name: str, value: Any) -> Triple:
+def _cached_triple(name: str, value: Any) -> Triple:
     return Triple(_SELF, FIELDS[name].predicate, FIELDS[name].kind.write(value))
 
 
-def _kept(old: Sequence[Quad], url: str, changes: Values) -> Iterator[Quad]:
+def _unchanged_triples(old: Sequence[Quad], url: str, changes: Values) -> Iterator[Quad]:
     if not old:
         return
     subject, known = NamedNode(url + "#it"), _known_fields(url)

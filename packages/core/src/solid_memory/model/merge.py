@@ -9,7 +9,7 @@ from typing import NamedTuple
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _FENCES = ("```", "~~~")
 _BOM = "\ufeff"
-_COMPARISONS = 3_000_000
+_MAX_COMPARISONS = 3_000_000
 
 
 class _Hunk(NamedTuple):
@@ -35,7 +35,7 @@ class _Matcher(SequenceMatcher[str]):
         super().__init__(None, old, new, autojunk=len(new) > 1000)
         places: dict[str, list[int]] = vars(self)["b2j"]
         self._costs = [0, *accumulate(1 + len(places.get(line, ())) for line in old)]
-        self._left = _COMPARISONS
+        self._left = _MAX_COMPARISONS
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
@@ -61,12 +61,14 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
         return theirs if ours == base else ours
     texts = (base, ours, theirs)
     # These belong to the file, and so must not count as edits of its lines.
-    has_bom = _changed(*(text.startswith(_BOM) for text in texts))
-    is_open = _changed(*(text[-1:] not in ("", "\n") for text in texts))
-    ending = "\r\n" if _changed(*("\r\n" in text for text in texts)) else "\n"
+    has_bom = _merge_flag(*(text.startswith(_BOM) for text in texts))
+    lacks_newline = _merge_flag(*(text[-1:] not in ("", "\n") for text in texts))
+    ending = "\r\n" if _merge_flag(*("\r\n" in text for text in texts)) else "\n"
     if all(text.count("\r\n") in (0, text.count("\n")) for text in texts):
         base, ours, theirs = (re.sub(r"\r?\n", ending, text) for text in texts)
-    old, one, other = (_closed_lines(t.removeprefix(_BOM), ending) for t in (base, ours, theirs))
+    old, one, other = (
+        _terminated_lines(t.removeprefix(_BOM), ending) for t in (base, ours, theirs)
+    )
     merged: list[str] = []
     done, last = 0, None
     for start, end, mine, yours in _regions([*_hunks(old, one)], [*_hunks(old, other)]):
@@ -78,25 +80,25 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
         else:
             return None
         edit = _Edit(bool(mine), bool(yours), {*old[start:end]}, {*lines})
-        if last and _may_be_one(last, old[done:start], edit):
+        if last and _may_be_same_edit(last, old[done:start], edit):
             return None
         merged += old[done:start] + lines
         done, last = end, edit
     text = "".join(merged + old[done:])
-    return _BOM * has_bom + (text.removesuffix(ending) if is_open else text)
+    return _BOM * has_bom + (text.removesuffix(ending) if lacks_newline else text)
 
 
-def holds_lines(text: str, other: str) -> bool:
+def contains_lines(text: str, other: str) -> bool:
     """Whether `text` has each line of `other`, in order."""
-    return _holds(*(each.removeprefix(_BOM).splitlines() for each in (text, other)))
+    return _contains(*(each.removeprefix(_BOM).splitlines() for each in (text, other)))
 
 
-def _holds(long: list[str], short: list[str]) -> bool:
+def _contains(long: list[str], short: list[str]) -> bool:
     rest = iter(long)
     return all(line in rest for line in short)
 
 
-def _may_be_one(first: _Edit, between: list[str], second: _Edit) -> bool:
+def _may_be_same_edit(first: _Edit, between: list[str], second: _Edit) -> bool:
     """Whether both sides added or removed one line, and their diffs only place it differently."""
     if first[:2] == second[:2]:
         return False
@@ -105,23 +107,23 @@ def _may_be_one(first: _Edit, between: list[str], second: _Edit) -> bool:
     return any(any(map(str.strip, lines)) and gap <= lines for lines in same)
 
 
-def _changed(base: bool, ours: bool, theirs: bool) -> bool:
+def _merge_flag(base: bool, ours: bool, theirs: bool) -> bool:
     return theirs if ours == base else ours
 
 
-def _closed_lines(text: str, ending: str) -> list[str]:
+def _terminated_lines(text: str, ending: str) -> list[str]:
     return split_lines(text if text[-1:] in ("", "\n") else text + ending)
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     """How many lines the two start with alike."""
     differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     for tag, start, end, first, last in _Matcher(old, new).get_opcodes():
         if tag != "equal":
@@ -154,9 +156,9 @@ def _applied(old: list[str], start: int, end: int, hunks: list[_Hunk]) -> list[s
 
 def _union(first: list[str], second: list[str]) -> list[str]:
     for short, long in ((second, first), (first, second)):
-        if _holds(long, short):
+        if _contains(long, short):
             return long
-    shared = _shared(first, second)
+    shared = _common_prefix_length(first, second)
     # The second needs its own blank line before it, and its own start of a code block.
     fences = [at for at, line in enumerate(first[:shared]) if line.lstrip().startswith(_FENCES)]
     shared = fences[-1] if len(fences) % 2 else shared

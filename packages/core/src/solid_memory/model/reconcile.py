@@ -42,7 +42,7 @@ class Incoming(NamedTuple):
     """When it last changed. Without that, it never replaces an existing version."""
 
     @classmethod
-    def whole(cls, memory: Memory) -> "Incoming":
+    def from_memory(cls, memory: Memory) -> "Incoming":
         """Describe a memory of which every field is known."""
         return cls({name: getattr(memory, name) for name in FIELDS}, memory.updated)
 
@@ -66,25 +66,25 @@ class Decision(NamedTuple):
 
 def reconcile(incoming: Incoming, existing: Existing, now: datetime) -> Decision:
     """Decide between an incoming memory and what a store has. The later version wins."""
-    values, held = incoming.values, existing.memory
-    if existing.key_taken or (held and _is_another_record(values, held, now)):
+    values, current = incoming.values, existing.memory
+    if existing.key_taken or (current and _is_another_record(values, current, now)):
         return Decision(
-            Action.WITHHOLD if _has_ended(values.get("expires"), now) else Action.CLASH, {}
+            Action.WITHHOLD if _has_expired(values.get("expires"), now) else Action.CLASH, {}
         )
-    if held is None:
+    if current is None:
         return Decision(Action.WITHHOLD if existing.barred else Action.CREATE, {})
-    if held.is_forgotten and not values.get("invalidated_at"):
+    if current.is_forgotten and not values.get("invalidated_at"):
         return Decision(Action.WITHHOLD, {})
-    if has_values(held, values):
+    if has_values(current, values):
         return Decision(Action.UNCHANGED, {})
-    if held.is_forgotten:
+    if current.is_forgotten:
         return Decision(Action.WITHHOLD, {})
     hidings = values.get("hidden_from", ())
-    if _is_later(incoming, held, now):
-        if existing.barred and values["text"] != held.text:
+    if _is_later(incoming, current, now):
+        if existing.barred and values["text"] != current.text:
             return Decision(Action.WITHHOLD, {})
-        return Decision(Action.REPLACE, _hidden_from_both(hidings, held.hidden_from))
-    changes = _hidden_from_both(held.hidden_from, hidings)
+        return Decision(Action.REPLACE, _hidden_from_both(hidings, current.hidden_from))
+    changes = _hidden_from_both(current.hidden_from, hidings)
     if values.get("invalidated_at"):
         changes["invalidated_at"] = values["invalidated_at"]
         changes["retracted"] = values.get("retracted", False)
@@ -109,33 +109,33 @@ def canonical_json(text: str) -> str:
     return json.dumps(from_json(text), sort_keys=True)
 
 
-def _is_another_record(values: Values, held: Memory, now: datetime) -> bool:
+def _is_another_record(values: Values, current: Memory, now: datetime) -> bool:
     """An id is made from a key, so two stores can give one id to records that are unrelated."""
     if not values.get("framework") or values.get("key") is None:
         return False
     created = values["created"]
     # A key's next record has the id of one that expired, and takes its place.
-    follows = _has_ended(held.expires, now) and (held.created or EPOCH) < (created or EPOCH)
-    return held.created != created and not follows
+    follows = _has_expired(current.expires, now) and (current.created or EPOCH) < (created or EPOCH)
+    return current.created != created and not follows
 
 
-def _is_later(incoming: Incoming, held: Memory, now: datetime) -> bool:
+def _is_later(incoming: Incoming, current: Memory, now: datetime) -> bool:
     values, updated = incoming
     # A source that knows nothing of the expiry must not revive a record that has expired here.
-    if updated is None or ("expires" not in values and _has_ended(held.expires, now)):
+    if updated is None or ("expires" not in values and _has_expired(current.expires, now)):
         return False
-    if updated != held.updated:
-        return updated > held.updated
-    if values.get("expires", held.expires) != held.expires:
+    if updated != current.updated:
+        return updated > current.updated
+    if values.get("expires", current.expires) != current.expires:
         # A renewal puts off the expiry, and leaves the time of the last change as it is.
-        return bool((values["expires"] or EPOCH) > (held.expires or EPOCH))
+        return bool((values["expires"] or EPOCH) > (current.expires or EPOCH))
     # A clock that counts whole seconds gives one time to several changes. Ours is finer, so
     # with such a time the record has not changed here, and the difference is the source's.
     content: Values = {name: values[name] for name in ("text", "native") if name in values}
-    return not updated.microsecond and not has_values(held, content)
+    return not updated.microsecond and not has_values(current, content)
 
 
-def _has_ended(expires: datetime | None, now: datetime) -> bool:
+def _has_expired(expires: datetime | None, now: datetime) -> bool:
     return expires is not None and expires <= now
 
 

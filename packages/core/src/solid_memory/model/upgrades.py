@@ -10,12 +10,12 @@ from typing import Any
 
 def upgraded(values: dict[str, Any]) -> dict[str, Any]:
     """Return a stored memory's values as today's rules read them."""
-    if values.get("framework") == "mem0" and _is_an_agents_own(values.get("native") or ""):
+    if values.get("framework") == "mem0" and _is_agent_scoped(values.get("native") or ""):
         values["private"] = True
     return values
 
 
-def _is_an_agents_own(native: str) -> bool:
+def _is_agent_scoped(native: str) -> bool:
     """Release 0.1 did not mark a mem0 memory with an `agent_id` as private."""
     if '"agent_id"' in native:
         with suppress(ValueError, LookupError, TypeError, RecursionError):

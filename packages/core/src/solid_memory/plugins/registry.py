@@ -38,15 +38,15 @@ class Plugins:
         self._manager.add_hookspecs(Hooks)
         self._errors: dict[str, str] = {}
         self._unloaded_policies: set[str] = set()
-        self._entries = sorted(
+        self._entry_points = sorted(
             entry_points(group=PROJECT), key=lambda entry: (entry.name != _CORE, entry.name)
         )
-        for entry in self._entries:
+        for entry in self._entry_points:
             try:
                 self.register(entry.load(), entry.name)
             except Exception as error:
                 self._report(entry.name, error)
-                if _names_policies(entry.module):
+                if _mentions_policy_hook(entry.module):
                     self._unloaded_policies.add(entry.name)
 
     def register(self, plugin: object, name: str) -> None:
@@ -92,7 +92,7 @@ class Plugins:
         supplies = {kind: self._by_plugin(kind) for kind in KINDS}
         packages: dict[str, str | None] = {
             entry.name: f"{entry.dist.name} {entry.dist.version}" if entry.dist else None
-            for entry in self._entries
+            for entry in self._entry_points
         }
         for name, _ in self._manager.list_name_plugin():
             packages.setdefault(name, None)
@@ -128,7 +128,7 @@ def _refuse(plugin: str, error: str, write: Write) -> str:
     )
 
 
-def _names_policies(module: str) -> bool:
+def _mentions_policy_hook(module: str) -> bool:
     """Whether the source of a module that can't be imported has the hook, however misspelt."""
     top, *rest = module.split(".")
     with suppress(ImportError, OSError, ValueError):

@@ -17,7 +17,7 @@ from solid_memory.model.jsontext import from_json, to_json
 from solid_memory.repository.repository import Repository
 from solid_memory.repository.retry import until_done
 
-_FOR_THE_TEXT = "-text"
+_TEXT_SUFFIX = "-text"
 
 
 class Annex(NamedTuple):
@@ -39,9 +39,9 @@ class Annexes:
         self._store = store  # A store closes once nothing refers to it.
         self._repository = repository
         self._outlast_edits = outlast_edits
-        self._ending = content_hash(to_json([origin, kind]).encode())[:12]
+        self._suffix = content_hash(to_json([origin, kind]).encode())[:12]
         if not outlast_edits:
-            self._ending += _FOR_THE_TEXT
+            self._suffix += _TEXT_SUFFIX
 
     def get(self, memory: Memory) -> Annex | None:
         """As of the view's last read. One that is damaged counts as none."""
@@ -66,7 +66,7 @@ class Annexes:
         until_done(attempt)
 
     def _name(self, memory: Memory) -> str:
-        return f"{ANNEXES}{memory.id}_{self._ending}"
+        return f"{ANNEXES}{memory.id}_{self._suffix}"
 
     def _read(self, memory: Memory) -> tuple[Annex | None, str]:
         resource = self._repository.resources.get(self._name(memory))
@@ -98,7 +98,7 @@ class Annexes:
 def drop_outdated(repository: Repository, memory: Memory) -> None:
     """Remove the annexes that were drawn from a text which the memory no longer has."""
     names = repository.resources.names(f"{ANNEXES}{memory.id}_")
-    found = (repository.resources.get(name) for name in names if name.endswith(_FOR_THE_TEXT))
+    found = (repository.resources.get(name) for name in names if name.endswith(_TEXT_SUFFIX))
     outdated = [each for each in found if each and not Sidecar(each.body).is_for(memory.text)]
     if outdated:
         repository.commit(

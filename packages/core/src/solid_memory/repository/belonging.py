@@ -59,14 +59,14 @@ def find_user(repository: Repository, label: str) -> UserRecords:
         who: Person = person(OWNER, repository.owners) if label == OWNER else (label,)
         names = {name.removeprefix(FORGOTTEN) for name in index.catalog().partitions}
         users = [split_tenant(n.removeprefix(_USER)) for n in names if n.startswith(_USER)]
-        memories = _held_in(index, dict.fromkeys(partitions_of(who)))
-        userless = _held_in(index, sorted(name for name in names if name.startswith(_APP)))
+        memories = _memories_in(index, dict.fromkeys(partitions_of(who)))
+        userless = _memories_in(index, sorted(name for name in names if name.startswith(_APP)))
         others = [t for id, t in users if id == user_id and t != tenant]
         labels = [user_id if other is None else in_tenant(user_id, other) for other in others]
-        namesakes = sorted(each for each in labels if _held_in(index, partitions_of((each,))))
+        namesakes = sorted(each for each in labels if _memories_in(index, partitions_of((each,))))
         # An app may have stored these before it was told that their namespace names a tenant.
-        untold = _held_in(index, partitions_of((user_id,))) if tenant else []
-    unclaimed = [memory for memory in untold if tenant in memory.collection]
+        without_tenant = _memories_in(index, partitions_of((user_id,))) if tenant else []
+    unclaimed = [memory for memory in without_tenant if tenant in memory.collection]
     tenants = {each for _, each in users if each} | {tenant}
     for memory in userless:
         hook = hooks.get(memory.framework or "", _NO_HOOK)
@@ -86,7 +86,7 @@ def is_directory_entry(memory: Memory) -> bool:
     return (memory.framework or "").endswith(DIRECTORY)
 
 
-def _held_in(index: Index, names: Iterable[str]) -> list[Memory]:
+def _memories_in(index: Index, names: Iterable[str]) -> list[Memory]:
     both = [each for name in names for each in (name, FORGOTTEN + name)]
     return [memory for partition in index.partitions(both) for memory in partition.live()]
 

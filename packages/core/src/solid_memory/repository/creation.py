@@ -11,7 +11,7 @@ from solid_memory.repository.repository import Repository
 class Creator:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._unsettled: dict[bytes, list[str]] = {}
+        self._uncertain: dict[bytes, list[str]] = {}
         """The ids that were tried for some values, and may or may not have been stored."""
         self._lock = freed_lock()
 
@@ -20,24 +20,25 @@ class Creator:
         try:
             saved = self._repository.save(edits)
             return [
-                memory or self._found(edit.id) for edit, memory in zip(edits, saved, strict=True)
+                memory or self._earlier_attempt(edit.id)
+                for edit, memory in zip(edits, saved, strict=True)
             ]
         except (AccessError, StorageError):
             with self._lock:
                 for edit in edits:
-                    self._unsettled.setdefault(_fingerprint(edit.values), []).append(edit.id)
+                    self._uncertain.setdefault(_fingerprint(edit.values), []).append(edit.id)
             raise
 
     def _edit(self, values: Values) -> Edit:
-        if self._unsettled:
+        if self._uncertain:
             with self._lock:
-                if tried := self._unsettled.get(key := _fingerprint(values)):
+                if tried := self._uncertain.get(key := _fingerprint(values)):
                     if len(tried) == 1:
-                        del self._unsettled[key]
+                        del self._uncertain[key]
                     return Edit(tried.pop(0), values)
-        return Edit(new_id(labelled=bool(values.get("user"))), values, fresh=True)
+        return Edit(new_id(labelled=bool(values.get("user"))), values, has_random_id=True)
 
-    def _found(self, memory_id: str) -> Memory:
+    def _earlier_attempt(self, memory_id: str) -> Memory:
         """The id is random, so what has it is our own earlier try."""
         stored = self._repository.read(memory_id)
         if stored is None:

@@ -7,10 +7,10 @@ from solid_memory.errors import DocumentError, NotFoundError
 from solid_memory.model.data import Memory, Values, text_hash
 from solid_memory.repository.annexes import drop_outdated
 from solid_memory.repository.erasure import erase
-from solid_memory.repository.repository import Repository, says_otherwise
+from solid_memory.repository.repository import Repository, text_or_tombstone_changed
 
 
-def derivation(source: Memory | None) -> Values:
+def source_fields(source: Memory | None) -> Values:
     if source is None:
         return {"derived_from": None, "source_hash": None}
     return {"derived_from": source.url + "#it", "source_hash": text_hash(source.text).hex()}
@@ -27,14 +27,14 @@ def source_is_current(repository: Repository, memory: Memory) -> bool:
 def follow_sources(repository: Repository, edited: Sequence[tuple[Memory, Memory]]) -> None:
     """Carry each change of a memory's text or tombstone over to what was derived from it."""
     for before, after in edited:
-        if says_otherwise(before, after):
+        if text_or_tombstone_changed(before, after):
             _follow(repository, before, after)
 
 
 def _follow(repository: Repository, before: Memory, after: Memory) -> None:
     names = repository.resources.derived(after.id)
     if before.text != after.text:
-        found = (repository.held(name) for name in names)
+        found = (repository.read_local(name) for name in names)
         stale = [each.memory for each in found if each and not _source(repository, each.memory)]
         # One that was forgotten in its own right must go on keeping its text out.
         kept = {m.id for m in stale if m.is_barred and m.invalidated_at != before.invalidated_at}
@@ -44,17 +44,17 @@ def _follow(repository: Repository, before: Memory, after: Memory) -> None:
     if before.invalidated_at == after.invalidated_at:
         return
 
-    def alike(memory: Memory) -> Values:
+    def same_tombstone(memory: Memory) -> Values:
         # One that has a tombstone of its own keeps it.
         follows = memory.invalidated_at == before.invalidated_at
         return {"invalidated_at": after.invalidated_at} if follows else {}
 
     for name in names:
         with suppress(NotFoundError):
-            repository.modify(name, alike, None, housekeeping=True)
+            repository.modify(name, same_tombstone, None, housekeeping=True)
 
 
-def settle(repository: Repository, memory: Memory) -> Memory | None:
+def erase_if_stale(repository: Repository, memory: Memory) -> Memory | None:
     """A derived memory that was just written, unless its source changed meanwhile."""
     if memory.derived_from is None or source_is_current(repository, memory):
         return memory
@@ -65,7 +65,7 @@ def settle(repository: Repository, memory: Memory) -> Memory | None:
 def _source(repository: Repository, memory: Memory) -> Memory | None:
     """The memory that it was derived from, if that still has the same text."""
     try:
-        stored = repository.held(memory.source_id or "")
+        stored = repository.read_local(memory.source_id or "")
     except DocumentError:
         return None
     same = stored is not None and text_hash(stored.memory.text).hex() == memory.source_hash

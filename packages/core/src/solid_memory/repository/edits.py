@@ -9,7 +9,7 @@ from solid_memory.backends.resource import Resource, content_hash, memory_resour
 from solid_memory.errors import ConflictError, LimitError, NotFoundError
 from solid_memory.index.column import Matrix
 from solid_memory.index.sidecar import write_sidecar
-from solid_memory.model.data import Memory, Values, restore_memory
+from solid_memory.model.data import Memory, Values, trusted_memory
 from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
 from solid_memory.model.limits import DOCUMENT_BYTES, HOUSEKEEPING_BYTES
@@ -31,7 +31,7 @@ class Edit(NamedTuple):
     """By model. None keeps the old ones for as long as the text stays the same."""
     blind: bool = False
     """Overwrite whatever is there, because it can't be read."""
-    fresh: bool = False
+    has_random_id: bool = False
     """Its id is random, and so can't be that of an erased memory."""
     housekeeping: bool = False
     """It adds no content, as when forgetting, and so is never refused."""
@@ -83,7 +83,7 @@ def propose(base: str, edit: Edit) -> Proposal:
         more = statement_triples(url, values["user"], edit.statement) if edit.statement else ()
         body = write_document(base, edit.id, values, more)
         expect = None if edit.blind else ABSENT
-        unless = None if edit.fresh else ERASED + edit.id
+        unless = None if edit.has_random_id else ERASED + edit.id
     else:
         old = vars(previous.memory)
         # A memory of an earlier release can be private without a triple that says so.
@@ -97,7 +97,7 @@ def propose(base: str, edit: Edit) -> Proposal:
         expect, unless = previous.resource.etag, None
     if len(body) > DOCUMENT_BYTES - (0 if edit.housekeeping else HOUSEKEEPING_BYTES):
         raise LimitError(f"the memory is too large for a document of {DOCUMENT_BYTES:,} bytes")
-    memory = restore_memory(
+    memory = trusted_memory(
         {**old, **values, "id": edit.id, "url": url, "etag": content_hash(body)}
     )
     old_sidecar = previous and sidecar_name(previous.memory)

@@ -32,15 +32,15 @@ def erase(repository: Repository, names: Iterable[str]) -> None:
     pending, done = list(names), set[str]()
     while pending:
         batch = dict.fromkeys(pending + _derived(repository, pending))
-        repository.commit([_erasure_of(name, None) for name in batch])
+        repository.commit([_erasure_change(name, None) for name in batch])
         done.update(batch)
         # On a pod, the commit also brought news of what others have derived meanwhile.
         pending = [name for name in _derived(repository, batch) if name not in done]
 
 
-def erase_with(repository: Repository, markers: list[Resource]) -> None:
+def apply_markers(repository: Repository, markers: list[Resource]) -> None:
     """Erase what another store's markers name, and keep their times."""
-    if changes := [_marking(marker) for marker in markers]:
+    if changes := [_marker_change(marker) for marker in markers]:
         # As a disclosure, since this may be the write that makes the container.
         repository.commit([change._replace(discloses=True) for change in changes])
         erase(
@@ -61,7 +61,7 @@ def erased_at(marker: Resource) -> datetime:
 
 def erase_unchanged(repository: Repository, etags: Mapping[str, str]) -> list[str]:
     """Erase the memories that still have these etags, and name them."""
-    made = repository.commit([_erasure_of(*each) for each in etags.items()]) if etags else []
+    made = repository.commit([_erasure_change(*each) for each in etags.items()]) if etags else []
     erased = list(compress(etags, made))
     erase(repository, _derived(repository, erased))
     return erased
@@ -85,16 +85,16 @@ def erase_one(repository: Repository, name: str, if_match: str | None) -> None:
     # An agent may be allowed to erase what it can't read.
     with suppress(DeniedError):
         if (resource := repository.fetch(name)) is None:
-            erase_memories(repository, [name])
+            erase_many(repository, [name])
             return
-        _note_copies({resource.collection_key})
+        _warn_of_file_copies({resource.collection_key})
     if if_match is None:
         erase(repository, [name])
     elif not erase_unchanged(repository, {name: if_match}):
         raise changed_since(name)
 
 
-def erase_memories(repository: Repository, names: list[str]) -> None:
+def erase_many(repository: Repository, names: list[str]) -> None:
     """Erase none unless each name is, or was, a memory or a document that can't be read."""
     repeated, collection_keys = False, set()
     for name in names:
@@ -111,13 +111,13 @@ def erase_memories(repository: Repository, names: list[str]) -> None:
             else:
                 collection_keys.add(resource.collection_key)
     erase(repository, names)
-    _note_copies(collection_keys)
+    _warn_of_file_copies(collection_keys)
     if repeated:
         # An earlier try may have left sidecars that only a listing finds.
         repository.refresh(full=True)
 
 
-def _note_copies(collection_keys: set[str | None]) -> None:
+def _warn_of_file_copies(collection_keys: set[str | None]) -> None:
     for origin, path in sorted(
         from_json(s) for s in collection_keys if s and s.startswith(_SECTION_KEY)
     ):
@@ -141,16 +141,16 @@ def new_marker(memory_id: str) -> Resource:
     return Resource(ERASED + memory_id, body, TURTLE, content_hash(body))
 
 
-def _erasure_of(memory_id: str, etag: str | None) -> Change:
+def _erasure_change(memory_id: str, etag: str | None) -> Change:
     """Remove a memory and what is attached, and leave a marker with only the id and the time."""
     marker = new_marker(memory_id)
     if etag is None:
-        return _marking(marker)
+        return _marker_change(marker)
     sweep = attached_prefixes(memory_id)
     return Change(memory_id, None, etag, then=(marker,), sweep=sweep, discloses=False)
 
 
-def _marking(marker: Resource) -> Change:
+def _marker_change(marker: Resource) -> Change:
     """The marker goes first, so that whoever finds it finishes an erasure that was cut short."""
     name = marker.name.removeprefix(ERASED)
     return Change(

@@ -26,7 +26,7 @@ def renew(repository: Repository, ends: list[tuple[Memory, datetime]]) -> None:
         edits = [
             Edit(name, {"expires": end}, stored, housekeeping=True)
             for name, (old, end) in pending.items()
-            if (stored := repository.held(name))
+            if (stored := repository.read_local(name))
             if old is not None and stored.memory.expires == old < end
         ]
         return None if None in repository.save(edits) else True

@@ -11,7 +11,7 @@ from solid_memory.repository.edits import Edit, not_found
 from solid_memory.repository.forgotten_texts import copies_of
 from solid_memory.repository.repository import Repository
 
-_AT_ONCE = 500
+_BATCH = 500
 
 
 def forget_one(
@@ -23,7 +23,7 @@ def forget_one(
     return memory
 
 
-def forget_all(repository: Repository, names: list[str]) -> None:
+def forget_many(repository: Repository, names: list[str]) -> None:
     """Forget several memories and their copies, or none if one is missing."""
     # One moment for all, as a derived memory returns with its source only if they share theirs.
     memories, moment = _existing(repository, names), now()
@@ -40,18 +40,18 @@ def retract(repository: Repository, name: str) -> None:
     repository.modify(name, changes, None, housekeeping=True)
 
 
-def restore_one(repository: Repository, name: str, if_match: str | None) -> Memory:
+def unforget_one(repository: Repository, name: str, if_match: str | None) -> Memory:
     """Clear the tombstones of a memory and its copies, and return the memory."""
-    memory = repository.modify(name, _restoration, if_match)
-    _restore_copies(repository, [memory])
+    memory = repository.modify(name, _no_tombstone, if_match)
+    _unforget_copies(repository, [memory])
     return memory
 
 
-def restore_all(repository: Repository, names: list[str]) -> None:
+def unforget_many(repository: Repository, names: list[str]) -> None:
     """Restore several memories and their copies, or none if one is missing."""
     memories = _existing(repository, names)
-    _modify(repository, names, _restoration, housekeeping=False)
-    _restore_copies(repository, memories)
+    _modify(repository, names, _no_tombstone, housekeeping=False)
+    _unforget_copies(repository, memories)
 
 
 def _tombstone(memory: Memory, moment: datetime | None) -> Values:
@@ -65,7 +65,7 @@ def _tombstone_at(moment: datetime) -> Callable[[Memory], Values]:
     return lambda memory: _tombstone(memory, None if memory.is_forgotten else moment)
 
 
-def _restoration(memory: Memory) -> Values:
+def _no_tombstone(memory: Memory) -> Values:
     return {"invalidated_at": None, "retracted": False} if memory.is_forgotten else {}
 
 
@@ -79,10 +79,10 @@ def _forget_copies(repository: Repository, memories: list[Memory], moment: datet
     _modify(repository, list(copies), changes, housekeeping=True)
 
 
-def _restore_copies(repository: Repository, memories: list[Memory]) -> None:
+def _unforget_copies(repository: Repository, memories: list[Memory]) -> None:
     copies = _copies(repository, memories, forgotten=True)
     barred = [name for name, copy in copies.items() if copy.is_barred]
-    _modify(repository, barred, _restoration, housekeeping=False)
+    _modify(repository, barred, _no_tombstone, housekeeping=False)
 
 
 def _copies(
@@ -102,7 +102,7 @@ def _existing(repository: Repository, names: list[str]) -> list[Memory]:
     repository.check_online()
     memories = []
     for name in names:
-        if not (stored := repository.held(name) or repository.read(name)):
+        if not (stored := repository.read_local(name) or repository.read(name)):
             raise not_found(name)
         memories.append(stored.memory)
     return memories
@@ -117,8 +117,8 @@ def _modify(
 ) -> None:
     """Change many memories, with one transaction for each few hundred."""
     resources = repository.resources
-    for start in range(0, len(names), _AT_ONCE):
-        batch = names[start : start + _AT_ONCE]
+    for start in range(0, len(names), _BATCH):
+        batch = names[start : start + _BATCH]
         edits = [
             Edit(name, {"modified": now(), **values}, stored, housekeeping=housekeeping)
             for name in batch

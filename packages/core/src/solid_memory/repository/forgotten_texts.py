@@ -33,7 +33,7 @@ _FEW_PARTITIONS = 8
 _USERS_KEPT = 10_000
 
 
-class _Barred(NamedTuple):
+class _ForgottenKeys(NamedTuple):
     """The keys of a forgotten partition's texts, as of its two counters."""
 
     counters: tuple[int, int]
@@ -71,18 +71,18 @@ def repeats_forgotten(index: Index, memory: Memory, owners: tuple[str, ...]) -> 
     return bool(who) and was_forgotten(index, memory.text, who, "", ())
 
 
-class CopyCheck:
+class ForgottenTextCheck:
     """Tells whether one memory repeats a forgotten text, with little work in the usual case."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._clean: tuple[int, set[str | None]] = (-1, set())
+        self._nothing_forgotten: tuple[int, set[str | None]] = (-1, set())
         """The users of whom nothing was forgotten, as of one value of the change counter."""
 
     def __call__(self, memory: Memory) -> bool:
         if memory.user is None and memory.framework is not None:
             return False
-        repository, (seq, users) = self._repository, self._clean
+        repository, (seq, users) = self._repository, self._nothing_forgotten
         if memory.user in users and repository.resources.head() == seq:
             return False
         with repository.locked_index(refresh=False) as index:
@@ -90,7 +90,7 @@ class CopyCheck:
             if any(each.slots for each in index.partitions(_tombstone_partitions(who, ""))):
                 return repeats_forgotten(index, memory, repository.owners)
             if seq != index.seq or len(users) > _USERS_KEPT:
-                self._clean = index.seq, (users := set())
+                self._nothing_forgotten = index.seq, (users := set())
             users.add(memory.user)
             return False
 
@@ -115,7 +115,11 @@ def hidden_copies(
     exists = index.catalog().partitions if len(names) > _FEW_PARTITIONS else None
     tombstones = {}
     for name in names:
-        wanted = [each for each in _barring(name, owners) if exists is None or each in exists]
+        wanted = [
+            each
+            for each in _tombstone_partitions_for(name, owners)
+            if exists is None or each in exists
+        ]
         if found := [each for each in index.partitions(wanted) if each.slots]:
             tombstones[name] = found
     if not tombstones:
@@ -131,7 +135,7 @@ def _tombstone_partitions(who: Person, origin: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _barring(name: str, owners: tuple[str, ...]) -> list[str]:
+def _tombstone_partitions_for(name: str, owners: tuple[str, ...]) -> list[str]:
     """Return the partitions whose tombstones bar texts in a live partition."""
     if name != OWNER and not name.startswith(_USER):
         return []
@@ -143,21 +147,21 @@ def _barring(name: str, owners: tuple[str, ...]) -> list[str]:
 def _copies_in(partition: Partition, tombstones: list[Partition]) -> Mask | None:
     if not tombstones:
         return None
-    barred, keys = list(map(_barred_keys, tombstones)), partition.text_keys()
-    known = partition.derived.get(_Copies)
+    barred, keys = list(map(_forgotten_keys, tombstones)), partition.text_keys()
+    known = partition.caches.get(_Copies)
     if known is None or list(map(id, known.keys)) != list(map(id, barred)):
         known = _Copies(barred, np.empty(0, np.bool_))
     if (done := len(known.slots)) < len(keys):
         more = np.isin(keys[done:], np.concatenate(barred))
-        known = partition.derived[_Copies] = _Copies(barred, np.append(known.slots, more))
+        known = partition.caches[_Copies] = _Copies(barred, np.append(known.slots, more))
     return known.slots
 
 
-def _barred_keys(tombstones: Partition) -> Keys:
+def _forgotten_keys(tombstones: Partition) -> Keys:
     counters = tombstones.additions, tombstones.withdrawals
-    known: _Barred | None = tombstones.derived.get(_Barred)
+    known: _ForgottenKeys | None = tombstones.caches.get(_ForgottenKeys)
     if known is None or known.counters != counters:
-        slots = [slot for slot in tombstones.slots.values() if not tombstones.at(slot).retracted]
+        slots = [s for s in tombstones.slots.values() if not tombstones.memory_at(s).retracted]
         keys = tombstones.text_keys()[slots]
-        known = tombstones.derived[_Barred] = _Barred(counters, keys[keys != 0])
+        known = tombstones.caches[_ForgottenKeys] = _ForgottenKeys(counters, keys[keys != 0])
     return known.keys

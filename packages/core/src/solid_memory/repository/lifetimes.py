@@ -18,7 +18,7 @@ def expires_last(repository: Repository, memory: Memory) -> bool:
     return memory.modified is None or repository.cache.expires_last(memory.id, memory.etag)
 
 
-def note_extended(repository: Repository, edited: Sequence[tuple[Memory, Memory]]) -> None:
+def note_expires_last(repository: Repository, edited: Sequence[tuple[Memory, Memory]]) -> None:
     """Carry that certainty over the edits that have not shortened a memory's life."""
     # Without a note the memory only gets a marker, so a failure here must not fail the write.
     with suppress(StorageError):

@@ -20,7 +20,7 @@ _PROBES = SETTINGS + "probe-"
 _SAME_MODEL = 0.05
 
 
-class Models:
+class ModelNames:
     """Names each nameless model by its vector for the probe text, which the store keeps."""
 
     def __init__(self, resources: Resources, cache: Cache) -> None:
@@ -48,12 +48,12 @@ class Models:
         self._unsaved[model] = probe
         return model
 
-    def cache(self, model: str) -> None:
+    def cache_probe(self, model: str) -> None:
         """A reader stores nothing, but must know the model of its cached vectors again."""
         if (probe := self._unsaved.get(model := model.rpartition(" ")[2])) is not None:
             self._cache.cache_probe(model, probe.astype("<f4").tobytes())
 
-    def unsaved(self, models: Iterable[str]) -> list[Change]:
+    def unsaved_probes(self, models: Iterable[str]) -> list[Change]:
         """Return the changes that store these models' probes, which must precede their vectors."""
         names = {name.rpartition(" ")[2] for name in models} if self._unsaved else ()
         found = ((name, self._unsaved.get(name)) for name in names)

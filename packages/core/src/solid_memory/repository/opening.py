@@ -2,7 +2,7 @@
 
 from solid_memory.backends.protocol import Backend
 from solid_memory.repository.derived import follow_sources
-from solid_memory.repository.lifetimes import note_extended
+from solid_memory.repository.lifetimes import note_expires_last
 from solid_memory.repository.policies import WritePolicies
 from solid_memory.repository.repository import Actor, Repository
 
@@ -10,7 +10,9 @@ from solid_memory.repository.repository import Actor, Repository
 def open_repository(backend: Backend, policies: WritePolicies, agent: str | None) -> Repository:
     """Return the owner's repository on a backend. The backend is closed if that fails."""
     try:
-        return Repository(backend, policies, Actor(agent=agent), (note_extended, follow_sources))
+        return Repository(
+            backend, policies, Actor(agent=agent), (note_expires_last, follow_sources)
+        )
     except BaseException:
         backend.close()
         raise

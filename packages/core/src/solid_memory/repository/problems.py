@@ -6,7 +6,7 @@ from typing import NamedTuple
 from solid_memory.backends.protocol import Changed, Resources
 from solid_memory.backends.resource import FORGOTTEN, SKIPPED, UNLABELLED, Resource
 
-TROUBLED = (SKIPPED, UNLABELLED, FORGOTTEN + UNLABELLED)
+_PROBLEM_PARTITIONS = (SKIPPED, UNLABELLED, FORGOTTEN + UNLABELLED)
 _log = logging.getLogger("solid_memory")
 
 
@@ -19,22 +19,22 @@ class Problems:
     def __init__(self, base: str, resources: Resources) -> None:
         self._base, self._resources = base, resources
         self._reported: set[Problem] = set()
-        self._has_news = True
+        self._may_have_new = True
 
     def current(self) -> list[Problem]:
         return [
             Problem(self._base + resource.name, _reason(resource))
-            for partition in TROUBLED
+            for partition in _PROBLEM_PARTITIONS
             for resource in self._resources.load(partition)
         ]
 
     def observe(self, change: Changed) -> None:
-        self._has_news |= change.partition in TROUBLED
+        self._may_have_new |= change.partition in _PROBLEM_PARTITIONS
 
     def report_new(self) -> None:
         """Log the problems that have appeared since the last call."""
-        if self._has_news:
-            self._has_news = False
+        if self._may_have_new:
+            self._may_have_new = False
             self.report(*self.current())
 
     def report(self, *problems: Problem) -> None:

@@ -25,7 +25,7 @@ from solid_memory.index.index import Index, cache_kind
 from solid_memory.model.data import Memory, Values
 from solid_memory.model.times import now
 from solid_memory.repository.edits import Edit, Proposal, Stored, check_etag, not_found, propose
-from solid_memory.repository.models import Models
+from solid_memory.repository.models import ModelNames
 from solid_memory.repository.policies import WritePolicies
 from solid_memory.repository.problems import Problems
 from solid_memory.repository.retry import until_done
@@ -73,7 +73,7 @@ class Repository:
         self._parallel = backend if isinstance(backend, Parallel) else None
         self._settings = Settings(self.resources)
         self.problems = Problems(self.base, self.resources)
-        self.models = Models(self.resources, self.cache)
+        self.models = ModelNames(self.resources, self.cache)
         observers = self._settings.observe, self.problems.observe
         self.index = Index(self.base, self.resources, self.cache, observers)
         self._scrubber = Scrubber(backend, self.index)
@@ -129,14 +129,14 @@ class Repository:
         """Return a memory and its document as they are now."""
         return self.stored(self.fetch(name))
 
-    def held(self, name: str) -> Stored | None:
+    def read_local(self, name: str) -> Stored | None:
         """Return a memory and its document as of the last `refresh`."""
         return self.stored(self.resources.get(name))
 
     def cached(self, name: str) -> Memory | None:
         """Return the latest version of a memory, if that is known without reading its document."""
         etag = None if self._remote else self.resources.version(name)[1]
-        return self.index.parsed(name, etag) if etag else None
+        return self.index.cached_memory(name, etag) if etag else None
 
     def stored(self, resource: Resource | None) -> Stored | None:
         """Return the memory in a resource together with that resource, if it holds one."""
@@ -164,11 +164,13 @@ class Repository:
         edited = []
         for item, is_made in zip(items, made, strict=True):
             if is_made and isinstance(item, Proposal) and item.memory.id == item.change.name:
-                self.index.remember(item.memory)
+                self.index.cache_memory(item.memory)
                 if item.previous:
                     edited.append((item.previous, item.memory))
         # Only an adapter's record can have derived ones, which spares other edits a request.
-        if not refreshed and any(old.origin and says_otherwise(old, new) for old, new in edited):
+        if not refreshed and any(
+            old.origin and text_or_tombstone_changed(old, new) for old, new in edited
+        ):
             with suppress(DeniedError):
                 self.refresh()
         for follow in self._after_edit if edited else ():
@@ -189,7 +191,9 @@ class Repository:
         """Commit edits, and return each memory as stored, or None if someone changed it first."""
         edits = self.embed([*edits]) if self.embed and edits else edits
         proposals = [self.propose(edit) for edit in edits]
-        probes = self.models.unsaved({model for edit in edits for model in edit.vectors or ()})
+        probes = self.models.unsaved_probes(
+            {model for edit in edits for model in edit.vectors or ()}
+        )
         made = self.commit([*probes, *proposals], refreshed=refreshed)[len(probes) :]
         self.models.mark_saved(probes)
         return [each.memory if done else None for each, done in zip(proposals, made, strict=True)]
@@ -225,11 +229,11 @@ class Repository:
     def keep_vectors(self, model: str, dimensions: int, found: list[tuple[Memory, Matrix]]) -> None:
         """Give the index some vectors that a reader computed, and cache them if possible."""
         with self.locked_index(refresh=False) as index:
-            rows = index.supply(model, dimensions, found)
+            rows = index.add_computed(model, dimensions, found)
         with suppress(StorageError):
             if rows:
                 self.cache.save_computed(cache_kind(model, dimensions), rows)
-                self.models.cache(model)
+                self.models.cache_probe(model)
 
     def scrub(self) -> None:
         """Remove every byte of what has been erased from this machine's files, before returning."""
@@ -244,6 +248,6 @@ class Repository:
             self._backend.close()
 
 
-def says_otherwise(old: Memory, new: Memory) -> bool:
+def text_or_tombstone_changed(old: Memory, new: Memory) -> bool:
     """Return whether an edit changed a memory's text or its tombstone."""
     return (old.text, old.invalidated_at) != (new.text, new.invalidated_at)

@@ -9,17 +9,17 @@ from typing import TypeVar
 from solid_memory.errors import ConflictError
 
 T = TypeVar("T")
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def attempts() -> Iterator[None]:
     """Yield once for each try, with growing pauses. Raise `ConflictError` if it takes too long."""
     yield
-    deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.001
+    deadline, pause = time.monotonic() + _TIMEOUT_SECONDS, 0.001
     for tries in count(1):
         # One attempt at a large batch can itself outlast the deadline.
         if tries > 3 and time.monotonic() > deadline:
-            raise ConflictError(f"other writers kept changing the memory for {_PATIENCE_SECONDS} s")
+            raise ConflictError(f"other writers kept changing the memory for {_TIMEOUT_SECONDS} s")
         time.sleep(random.uniform(0, pause))
         pause = min(pause * 2, 0.1)
         yield

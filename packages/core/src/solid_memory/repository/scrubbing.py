@@ -42,7 +42,7 @@ class Scrubber:
             self._files.watch(self.scrub_soon, self._plan_new_snapshots)
             # A process may have ended before its scrub. A failure must not stop the opening.
             try:
-                if self._is_owed():
+                if self._needs_scrub():
                     self.scrub_now(BRIEF_SECONDS)
             except StorageError:
                 self.scrub_soon()
@@ -52,7 +52,7 @@ class Scrubber:
         # This reads all the vector snapshots, which is too slow to repeat in the background.
         # A snapshot that is not pruned is dropped.
         with suppress(StorageError):
-            if self._is_owed():
+            if self._needs_scrub():
                 self._cache.prune_vectors(snapshot.without)
         self._scrub(patience)
 
@@ -97,7 +97,7 @@ class Scrubber:
                     self._worker = None
                     return
 
-    def _is_owed(self) -> bool:
+    def _needs_scrub(self) -> bool:
         return self._files is not None and self._files.needs_scrub()
 
     def _scrub(self, patience: float) -> None:

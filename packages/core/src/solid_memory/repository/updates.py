@@ -16,7 +16,7 @@ from solid_memory.model.times import now
 from solid_memory.repository.edits import Edit, check_etag, not_found
 from solid_memory.repository.repository import Repository
 
-_STICKY = ("created", "invalidated_at", "user")
+_KEPT_BY_REPLACE = ("created", "invalidated_at", "user")
 
 
 def checked_changes(memory: Memory, values: Values) -> Values:
@@ -79,7 +79,9 @@ def _replacement(name: str, memory: Memory | None, values: Values) -> Values:
         if "user" in values:
             _check_user(name, values["user"])
         return values | modified
-    cleared = {key: field.empty for key, field in DATA_FIELDS.items() if key not in _STICKY}
+    cleared = {
+        key: field.empty for key, field in DATA_FIELDS.items() if key not in _KEPT_BY_REPLACE
+    }
     if sidecar_name(memory):
         del cleared["embedding_ref"]
     return checked_changes(memory, cleared | values) | modified

@@ -19,7 +19,7 @@ from solid_memory.repository.erasure import erase
 from solid_memory.repository.repository import Repository
 
 STAMPS = SETTINGS + "erasures-"
-_NAMED = 5
+_MAX_LISTED = 5
 IN_A_FLEET = (
     "This is a fleet's fallback store, and the user has a store of their own too. "
     "Erase them there as well, or call the fleet's erase_user."
@@ -76,7 +76,7 @@ class UnclaimedError(SolidMemoryError):
 
     def __str__(self) -> str:
         left, user = self.receipt.unclaimed, self.receipt.user
-        named = "; ".join(map(str, left[:_NAMED])) + ("; …" if left[_NAMED:] else "")
+        named = "; ".join(map(str, left[:_MAX_LISTED])) + ("; …" if left[_MAX_LISTED:] else "")
         return (
             f"the records of {user} were erased, but {len(left):,} with no user may be theirs too: "
             f"{named}. To erase those, repeat with unclaimed=True"
@@ -105,7 +105,7 @@ def erase_user(
     if found.namesakes and not (found.memories or found.unclaimed or split_tenant(label)[1]):
         raise InvalidInputError(
             f"there is no user {label!r} outside a tenant, so nothing was erased; "
-            f"name the tenant of {' or '.join(found.namesakes[:_NAMED])}"
+            f"name the tenant of {' or '.join(found.namesakes[:_MAX_LISTED])}"
         )
     # The plugins go first, so that nothing of theirs writes the person back.
     remains = [sentence for step in steps for sentence in step(label)]

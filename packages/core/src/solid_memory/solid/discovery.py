@@ -14,11 +14,11 @@ from solid_memory.lazy import lazy
 from solid_memory.model.document import RDF_TYPE
 from solid_memory.model.syntax import TURTLE
 from solid_memory.model.vocab import MEMORY_ITEM, PIM, SOLID
-from solid_memory.solid.access.rules import Rules, is_storage, parents_of
+from solid_memory.solid.access.rules import AccessRules, is_storage, parents_of
 from solid_memory.solid.http import Http
 from solid_memory.solid.login.saved import default_auth
-from solid_memory.solid.profile import Profile, check_reach
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.profile import Profile, checked_link
+from solid_memory.solid.rdf import RdfDocument
 from solid_memory.solid.scope import container_url, origin_of
 from solid_memory.solid.type_index import TypeRegistration
 
@@ -28,8 +28,8 @@ _PRIVATE = SOLID + "privateTypeIndex"
 
 def find_store(webid: str, auth: httpx.Auth | None = None) -> str:
     """The URL of the store in a person's type index. A private one needs their login."""
-    with Person(webid, auth) as person:
-        found = person.stores()
+    with StoreDiscovery(webid, auth) as discovery:
+        found = discovery.stores()
     if len(found) != 1:
         raise NotFoundError(
             f"{webid} has several stores: {', '.join(found)}"
@@ -39,7 +39,7 @@ def find_store(webid: str, auth: httpx.Auth | None = None) -> str:
     return found[0]
 
 
-class Person:
+class StoreDiscovery:
     """Each of their documents is read once, until we change it."""
 
     def __init__(self, webid: str, auth: httpx.Auth | None = None) -> None:
@@ -47,7 +47,7 @@ class Person:
         self.webid = profile.webid
         self._origins = {origin_of(url) for url in (self.webid, *profile.storages)}
         self._http = Http(self.webid, auth or default_auth(self.webid), None)
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[str, RdfDocument] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +62,7 @@ class Person:
             return container_url(named[0])
         for url in parents_of(self._profile.document.url):
             with suppress(DeniedError):
-                if is_storage(self._http.send("HEAD", self._theirs(url))):
+                if is_storage(self._http.send("HEAD", self._in_own_pod(url))):
                     return url
         raise NotFoundError(f"the profile of {self.webid} names no pod; give the container's URL")
 
@@ -73,7 +73,7 @@ class Person:
                 index = self._read(url)
                 for entry in index.subjects(SOLID + "forClass", MEMORY_ITEM):
                     found += index.iris(entry, SOLID + "instanceContainer")
-        return [*dict.fromkeys(check_reach(self.webid, container_url(each)) for each in found)]
+        return [*dict.fromkeys(checked_link(self.webid, container_url(each)) for each in found)]
 
     def register(self, container: str) -> None:
         """Safe to repeat. The index, and the preferences that link it, are made where needed."""
@@ -86,11 +86,11 @@ class Person:
             linked = preferences is not None
             preferences = preferences or self.storage + "settings/prefs.ttl"
             index = self.storage + "settings/privateTypeIndex.ttl"
-            self._make(preferences, PIM + "ConfigurationFile")
+            self._create_private(preferences, PIM + "ConfigurationFile")
             self._insert(preferences, [self._link(_PRIVATE, index)])
             if not linked:
                 self._insert(profile.document.url, [self._link(_PREFERENCES, preferences)])
-        self._make(index, SOLID + "TypeIndex", SOLID + "UnlistedDocument")
+        self._create_private(index, SOLID + "TypeIndex", SOLID + "UnlistedDocument")
         name = hashlib.sha256(container.encode()).hexdigest()[:16]
         self._insert(index, TypeRegistration(container).triples(f"{index}#memories-{name}"))
 
@@ -98,15 +98,15 @@ class Person:
         for url in self._profile.links(_PREFERENCES):
             with suppress(DeniedError):
                 preferences = self._read(url)
-                yield from map(self._theirs, self._profile.links(_PRIVATE, preferences))
-        yield from map(self._theirs, self._profile.links(_PRIVATE))
+                yield from map(self._in_own_pod, self._profile.links(_PRIVATE, preferences))
+        yield from map(self._in_own_pod, self._profile.links(_PRIVATE))
 
-    def _read(self, url: str) -> Document:
-        if (url := self._theirs(url)) not in self._documents:
-            self._documents[url] = Document.fetch(self._http, url)
+    def _read(self, url: str) -> RdfDocument:
+        if (url := self._in_own_pod(url)) not in self._documents:
+            self._documents[url] = RdfDocument.fetch(self._http, url)
         return self._documents[url]
 
-    def _theirs(self, url: str) -> str:
+    def _in_own_pod(self, url: str) -> str:
         if origin_of(url) not in self._origins:
             raise AccessError(f"{url} is in none of the pods of {self.webid}, so it is not read")
         return urldefrag(url).url
@@ -114,13 +114,13 @@ class Person:
     def _link(self, predicate: str, url: str) -> Triple:
         return Triple(NamedNode(self.webid), NamedNode(predicate), NamedNode(url))
 
-    def _make(self, url: str, *types: str) -> None:
+    def _create_private(self, url: str, *types: str) -> None:
         """Empty at first, so that it is private before it says anything."""
-        url = self._theirs(url)
+        url = self._in_own_pod(url)
         if self._read(url).triples:
             return
         self._http.send("PUT", url, {"Content-Type": TURTLE, "If-None-Match": "*"}, b"")
-        Rules(self._http, url).protect(self.webid)
+        AccessRules(self._http, url).protect(self.webid)
         self._insert(url, [Triple(NamedNode(url), RDF_TYPE, NamedNode(each)) for each in types])
 
     def _insert(self, url: str, triples: Iterable[Triple]) -> None:
@@ -129,7 +129,7 @@ class Person:
         patch = (
             f"_:patch a <{SOLID}InsertDeletePatch>; <{SOLID}inserts> {{ ".encode() + added + b"}."
         )
-        self._documents.pop(url := self._theirs(url), None)
+        self._documents.pop(url := self._in_own_pod(url), None)
         reply = self._http.send("PATCH", url, {"Content-Type": "text/n3"}, patch)
         if reply.status >= 300:
             raise StorageError(f"PATCH {url} answered {reply.status}")

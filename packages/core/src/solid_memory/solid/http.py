@@ -28,7 +28,7 @@ from solid_memory.solid.scope import check_path, is_loopback
 
 PAUSES = (0.2, 0.5, 1.0)
 """Before each retry, unless the server asks for longer."""
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _ANSWERS = (404, 410, 412)
 _BUSY = (408, 429, 502, 503, 504)
@@ -39,11 +39,11 @@ class UnreachableError(StorageError):
     """The server is down or busy."""
 
 
-class RefusedError(StorageError):
+class RequestRefusedError(StorageError):
     """The server is up, but will not serve this one resource."""
 
 
-class FailedError(StorageError):
+class ServerError(StorageError):
     """The server is up, but failed on this one resource."""
 
 
@@ -116,7 +116,7 @@ class Http:
         """A success, or one of `answers`. Anything else is raised as one of our errors."""
         writes = not only_reads and method not in _READS
         headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", **(headers or {})}
-        deadline, pauses, repeated = time.monotonic() + _PATIENCE_SECONDS, iter(PAUSES), False
+        deadline, pauses, repeated = time.monotonic() + _TIMEOUT_SECONDS, iter(PAUSES), False
         while True:
             asked, failure = 0.0, None
             try:
@@ -126,7 +126,7 @@ class Http:
                 asked, cause = _retry_after(reply), f"{method} {url} answered {reply.status}"
                 if reply.status not in _BUSY and (not writes or reply.status != 500):
                     refusal = _refusal(cause, reply.status, self.is_anonymous or anonymous)
-                    raise _unsure(cause) if repeated else refusal
+                    raise _indeterminate(cause) if repeated else refusal
                 repeated |= writes and reply.status >= 500
             except httpx.RequestError as error:
                 # Other errors can quote a header, and so a credential.
@@ -135,12 +135,12 @@ class Http:
                 repeated |= writes and not isinstance(error, _NEVER_SENT)
             except (AccessError, UnreachableError) as error:  # From the login.
                 if repeated:
-                    raise _unsure(str(error)) from error
+                    raise _indeterminate(str(error)) from error
                 raise
             pause = next(pauses, None)
             if pause is None or time.monotonic() + asked > deadline:
                 cause += f", and asks for a wait of {asked:.0f} s" if asked > 1 else ""
-                raise (_unsure(cause) if repeated else UnreachableError(cause)) from failure
+                raise (_indeterminate(cause) if repeated else UnreachableError(cause)) from failure
             time.sleep(max(asked, pause * random.uniform(0.5, 1)))
 
     def close(self) -> None:
@@ -148,7 +148,7 @@ class Http:
         if self._owns_client and self._used_by in (None, os.getpid()):
             self._client.close()
 
-    def _leave_parents_connections(self) -> None:
+    def _reconnect_after_fork(self) -> None:
         """Two processes on one connection would each get the other's answers."""
         if self._used_by not in (None, process := os.getpid()):
             if not self._owns_client:
@@ -171,7 +171,7 @@ class Http:
     ) -> Reply:
         if self._closed or self._client.is_closed:
             raise StorageError("the store, or its HTTP client, is closed")
-        self._leave_parents_connections()
+        self._reconnect_after_fork()
         auth: Any = httpx.USE_CLIENT_DEFAULT if self._auth is None else self._auth
         if anonymous:
             # A bare Request carries none of the client's own headers or cookies.
@@ -221,7 +221,7 @@ def token_claims(token: str) -> dict[str, Any]:
     return {}
 
 
-def _unsure(cause: str) -> IndeterminateError:
+def _indeterminate(cause: str) -> IndeterminateError:
     return IndeterminateError(f"{cause}: the write may or may not have been stored")
 
 
@@ -234,7 +234,7 @@ def _refusal(what: str, status: int, is_anonymous: bool) -> Exception:
         return AccessError(f"{what}: no valid login")
     if status == 403:
         return DeniedError(f"{what}: access is denied")
-    return (FailedError if status >= 500 else RefusedError)(what)
+    return (ServerError if status >= 500 else RequestRefusedError)(what)
 
 
 def _retry_after(reply: Reply) -> float:

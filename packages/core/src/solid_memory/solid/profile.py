@@ -8,7 +8,7 @@ from solid_memory.model.iri import safe_iri
 from solid_memory.model.syntax import TURTLE
 from solid_memory.model.vocab import PIM, SOLID
 from solid_memory.solid.http import Http
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 from solid_memory.solid.scope import is_loopback
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -21,7 +21,7 @@ def checked_webid(given: object) -> str:
     return webid
 
 
-def check_reach(start: str, url: str) -> str:
+def checked_link(start: str, url: str) -> str:
     """A document on the web must not send us to this machine, or off https."""
     is_secure = url.startswith("https://") or start.startswith("http://")
     if not (is_loopback(start) if is_loopback(url) else is_secure):
@@ -38,14 +38,14 @@ class Profile:
                 reply = http.send("GET", url, {"Accept": TURTLE}, answers=(404, 410, *_REDIRECTS))
                 if reply.status not in _REDIRECTS:
                     break
-                url = check_reach(url, urljoin(url, reply.headers.get("Location", "")))
+                url = checked_link(url, urljoin(url, reply.headers.get("Location", "")))
         if reply.status >= 300:
             raise NotFoundError(f"there is no profile at {url}")
-        self.document = Document(url, reply)
+        self.document = RdfDocument(url, reply)
 
-    def links(self, predicate: str, document: Document | None = None) -> list[str]:
+    def links(self, predicate: str, document: RdfDocument | None = None) -> list[str]:
         found = (document or self.document).iris(self.webid, predicate)
-        return [check_reach(self.webid, each) for each in found]
+        return [checked_link(self.webid, each) for each in found]
 
     @property
     def issuers(self) -> list[str]:
@@ -53,7 +53,7 @@ class Profile:
         found = []
         for issuer in self.document.iris(self.webid, SOLID + "oidcIssuer"):
             with suppress(RedirectError):
-                found.append(check_reach(self.webid, issuer))
+                found.append(checked_link(self.webid, issuer))
         return found
 
     @property

@@ -15,7 +15,7 @@ def node(given: str | Node) -> Node:
     return NamedNode(given) if isinstance(given, str) else given
 
 
-class Document:
+class RdfDocument:
     def __init__(self, url: str, reply: Reply) -> None:
         self.url = url
         self.reply = reply
@@ -27,7 +27,7 @@ class Document:
         self.triples = [quad.triple for quad in quads]
 
     @classmethod
-    def fetch(cls, http: Http, url: str) -> "Document":
+    def fetch(cls, http: Http, url: str) -> "RdfDocument":
         return cls(url, http.send("GET", url, {"Accept": TURTLE}))
 
     def objects(self, subject: str | Node, predicate: str) -> list[Node]:
@@ -47,7 +47,7 @@ class Document:
         new = (Triple(node(subject), NamedNode(predicate), node(value)) for value in values)
         self.triples += [each for each in new if each not in self.triples]
 
-    def adopt_blank_nodes(self, source: "Document") -> None:
+    def adopt_blank_nodes(self, source: "RdfDocument") -> None:
         """Take over what another document says of the blank nodes that this one mentions."""
         described = {each.subject for each in self.triples}
         while new := {t.object for t in self.triples if type(t.object) is BlankNode} - described:

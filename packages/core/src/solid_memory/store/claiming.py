@@ -39,7 +39,7 @@ def claim(
         return label is not None and partition != user_partition(label)
 
     def edit(memory: Memory) -> Edit | None:
-        stored = repository.held(memory.id)
+        stored = repository.read_local(memory.id)
         values = _labels(memory, app.label(user_of(memory.collection)))
         return stored and Edit(memory.id, values, stored, housekeeping=True)
 

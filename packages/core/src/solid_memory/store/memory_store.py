@@ -30,8 +30,8 @@ from solid_memory.recall.similarity import StoreModel
 from solid_memory.repository.belonging import UserRecords, checked_label, find_user
 from solid_memory.repository.creation import Creator
 from solid_memory.repository.derived import source_is_current
-from solid_memory.repository.erasure import erase_memories, erase_one, erase_orphans
-from solid_memory.repository.forgetting import forget_all, forget_one, restore_all, restore_one
+from solid_memory.repository.erasure import erase_many, erase_one, erase_orphans
+from solid_memory.repository.forgetting import forget_many, forget_one, unforget_many, unforget_one
 from solid_memory.repository.opening import open_repository
 from solid_memory.repository.policies import WritePolicies
 from solid_memory.repository.problems import Problem
@@ -159,14 +159,14 @@ class MemoryStore:
 
     def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
         """Undo `forget`, for the copies too. Nothing else clears a tombstone."""
-        return restore_one(self.repository, self.repository.name_of(id), if_match)
+        return unforget_one(self.repository, self.repository.name_of(id), if_match)
 
     def forget_many(self, ids: Iterable[str]) -> None:
         """Forget several. If one is missing, none is forgotten. Safe to repeat after a fault."""
-        forget_all(self.repository, self._names(ids))
+        forget_many(self.repository, self._names(ids))
 
     def unforget_many(self, ids: Iterable[str]) -> None:
-        restore_all(self.repository, self._names(ids))
+        unforget_many(self.repository, self._names(ids))
 
     def unhide(self, id: str, *, if_match: str | None = None) -> Memory:
         """Show a memory again to the apps that deleted it although it was not theirs."""
@@ -182,7 +182,7 @@ class MemoryStore:
 
     def delete_many(self, ids: Iterable[str]) -> None:
         """Erase several at once. If one was never there, or is no memory, none is erased."""
-        erase_memories(self.repository, self._names(ids))
+        erase_many(self.repository, self._names(ids))
 
     def find_user(self, user: str, *, tenant: str | None = None) -> UserRecords:
         """Return what `erase_user` would erase, and the unclaimed records that it would list."""

@@ -30,7 +30,7 @@ from solid_memory.repository.annexes import Annexes
 from solid_memory.repository.derived import source_is_current
 from solid_memory.repository.erasure import erase, erase_unchanged
 from solid_memory.repository.expiry import renew, sweep
-from solid_memory.repository.forgotten_texts import CopyCheck
+from solid_memory.repository.forgotten_texts import ForgottenTextCheck
 from solid_memory.repository.retry import until_done
 from solid_memory.repository.user_erasure import erasure_stamp
 from solid_memory.store.claiming import UserOf, claim, hand_over, places
@@ -71,7 +71,7 @@ class View:
         self.writer = Writer(self._repository, self._app, self._mapping)
         self._lookup = self.writer.lookup
         self._reader = RecordReader(self._repository, self.origin, self._mapping)
-        self._is_hidden_copy = CopyCheck(self._repository)
+        self._is_hidden_copy = ForgottenTextCheck(self._repository)
 
     def get(
         self, collection: Collection, key: str, user: str | AnyUser | None = None
@@ -234,7 +234,7 @@ class View:
 
         def attempt() -> bool | None:
             with self._repository.locked_index() as index:
-                names = index.catalog().holding(self.origin, collection)
+                names = index.catalog().under(self.origin, collection)
                 if label is not None:
                     names = names & {user_partition(label), FORGOTTEN + user_partition(label)}
                 self._repository.check_online()

@@ -18,7 +18,7 @@ from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
 from solid_memory.model.users import person
 from solid_memory.recall.embedding import own_model
-from solid_memory.repository.derived import derivation, settle
+from solid_memory.repository.derived import erase_if_stale, source_fields
 from solid_memory.repository.edits import Edit, Stored, check_etag
 from solid_memory.repository.erasure import erase_unchanged
 from solid_memory.repository.expiry import erase_expired
@@ -64,7 +64,7 @@ class Writer:
                 if memory is None or not final:
                     pending.append(op)
                 elif not memory.is_forgotten and self._origin not in memory.hidden_from:
-                    results[op.collection, op.key] = settle(self._repository, memory)
+                    results[op.collection, op.key] = erase_if_stale(self._repository, memory)
             if not pending:
                 break
         return [results.get(key) for key, _ in given]
@@ -178,7 +178,7 @@ class Writer:
             raise InvalidInputError(f"a mapping can't set {kept.pop()}")
         values = {
             **clean_values(given),
-            **derivation(source),
+            **source_fields(source),
             "expires": FIELDS["expires"].clean(draft.expires),
             "key": STRING.clean("key", put.key),
             "framework": self._app.framework,

@@ -131,13 +131,13 @@ class BackendSuite(StoreChecks):
         assert [read(second, each.name) for each in swept + kept] == [None] * 3 + kept
 
     def test_a_refused_change_leaves_no_trace(self, backend: Backend, second: Backend) -> None:
-        kept, unborn = [OLD, OTHER, note("x_1")], [note("before"), note("after")]
+        kept, never_stored = [OLD, OTHER, note("x_1")], [note("before"), note("after")]
         backend.commit([put(each) for each in kept])
         whole = Change(
             NEW.name,
             NEW,
-            attach=(unborn[0],),
-            then=(unborn[1],),
+            attach=(never_stored[0],),
+            then=(never_stored[1],),
             remove=(OTHER.name,),
             sweep=(SETTINGS + "x_",),
         )
@@ -147,7 +147,7 @@ class BackendSuite(StoreChecks):
             whole._replace(unless=OTHER.name),
         ):
             assert backend.commit([change]) == [False]
-            assert [read(second, each.name) for each in kept + unborn] == [*kept, None, None]
+            assert [read(second, each.name) for each in kept + never_stored] == [*kept, None, None]
 
     def test_a_change_that_discloses_nothing_is_made_too(self, backend: Backend) -> None:
         backend.commit([put(OLD)])

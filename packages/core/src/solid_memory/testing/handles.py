@@ -17,7 +17,7 @@ T = TypeVar("T")
 OpenStore = Callable[[], MemoryStore]
 
 
-class Handles:
+class BackendFixtures:
     """The fixtures of `BackendSuite`. A subclass overrides the first, and may the next two."""
 
     @pytest.fixture

@@ -98,7 +98,7 @@ class MappingSuite:
         for key in ("key", store.create(CYCLING, user="alice").id):
             value = _get(view, key).value
             before = copy.deepcopy(value)
-            _spoil(value)
+            _mutate(value)
             assert _get(view, key).value == before
 
     def test_a_record_that_was_read_can_be_put_again(self, view: View) -> None:
@@ -133,7 +133,7 @@ class MappingSuite:
     def test_a_foreign_memory_shows_nothing_of_its_native_record(
         self, store: MemoryStore, view: View
     ) -> None:
-        theirs = View(store, "secretive", mapping=_Secretive())
+        theirs = View(store, "secretive", mapping=_MappingWithSecrets())
         memory = _put(theirs, {"text": TEA, "account": "hunter2"})
         assert "hunter2" not in repr(_get(view, memory.id).value)
 
@@ -194,7 +194,7 @@ class MappingSuite:
         return [self.text_of(each.value) for each in view.recall(query, ALICE, keywords_only=True)]
 
 
-class _Secretive:
+class _MappingWithSecrets:
     """Some other framework, which keeps more than the text."""
 
     def to_draft(self, value: Value) -> Draft:
@@ -237,11 +237,11 @@ def _replaced(value: Any, old: str, new: str) -> Any:
     return new if value == old else value
 
 
-def _spoil(value: object) -> None:
+def _mutate(value: object) -> None:
     """Change every dict and list in a value."""
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            _spoil(item)
+            _mutate(item)
         value.clear()
     if isinstance(value, dict):
         value["spoiled"] = True

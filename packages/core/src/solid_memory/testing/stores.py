@@ -12,12 +12,12 @@ from solid_memory.files.memory import FileMemory
 from solid_memory.files.projects import owner_of
 from solid_memory.files.wire import Intent, Receipt
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.testing.handles import Handles, OpenStore, race
+from solid_memory.testing.handles import BackendFixtures, OpenStore, race
 
 PROJECT, PATH = "notes", "MEMORY.md"
 
 
-class StoreChecks(Handles):
+class StoreChecks(BackendFixtures):
     def test_a_search_sees_what_another_store_did(self, open_store: OpenStore) -> None:
         writer, reader = open_store(), open_store()
         assert _recalled(reader) == []

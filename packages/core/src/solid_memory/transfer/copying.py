@@ -17,7 +17,7 @@ from solid_memory.model.times import EPOCH, now
 from solid_memory.model.users import about_whom
 from solid_memory.progress import Progress, reporting
 from solid_memory.repository.edits import Proposal, Stored
-from solid_memory.repository.erasure import erase_with, erased_at, new_marker
+from solid_memory.repository.erasure import apply_markers, erased_at, new_marker
 from solid_memory.repository.forgotten_texts import was_forgotten
 from solid_memory.repository.repository import Repository
 from solid_memory.repository.retry import attempts
@@ -130,7 +130,7 @@ class Copier:
             return Action.WITHHOLD, None
         incoming = self._rewritten(ours, self._source.base, {})
         existing = self._existing(ours.memory, theirs)
-        action, changes = reconcile(Incoming.whole(incoming.memory), existing, now())
+        action, changes = reconcile(Incoming.from_memory(incoming.memory), existing, now())
         if action is Action.AMEND and theirs:
             winner = self._rewritten(theirs, self._target.base, changes)
         elif action in (Action.CREATE, Action.REPLACE):
@@ -155,7 +155,7 @@ class Copier:
             # A mirror that is offline knows of a marker only that it exists.
             markers.append(marker if marker.body else new_marker(memory_id))
         if not self._dry_run:
-            erase_with(self._target, markers)
+            apply_markers(self._target, markers)
 
     def _copy(self, names: list[str]) -> None:
         """Plan and apply a batch, and plan again whatever someone else has changed meanwhile."""

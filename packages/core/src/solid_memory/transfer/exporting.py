@@ -15,7 +15,7 @@ from solid_memory.backends.layout import ANNEXES, ERASED, SETTINGS, sidecar_name
 from solid_memory.backends.resource import SKIPPED, decode
 from solid_memory.backends.sqlite.database import TemporaryDatabase
 from solid_memory.errors import InvalidInputError, StorageError
-from solid_memory.model.data import Memory, restore_memory
+from solid_memory.model.data import Memory, trusted_memory
 from solid_memory.model.document import read_values, write_document
 from solid_memory.model.profile import without_file_references
 from solid_memory.model.syntax import read_triples
@@ -204,6 +204,6 @@ class _Contents:
             triples = list(without_file_references(said, self.base))
             if values := read_values(triples, url):
                 yield (
-                    restore_memory(values | {"id": name, "url": url, "etag": stored.etag}),
+                    trusted_memory(values | {"id": name, "url": url, "etag": stored.etag}),
                     triples,
                 )

@@ -224,7 +224,7 @@ class Stage:
             held = self._held(memory.id)
             if held is None or held.memory.user != OWNER:
                 memory, resource = self._given_a_user(memory, resource)
-        values = Incoming.whole(memory).values
+        values = Incoming.from_memory(memory).values
         if earlier := self._staged(memory.id):
             if not has_values(earlier.memory, values):
                 raise InvalidInputError("an earlier memory has the same id, and differs")

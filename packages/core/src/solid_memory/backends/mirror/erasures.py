@@ -11,24 +11,24 @@ from solid_memory.errors import StorageError
 from solid_memory.model.ids import is_uuid
 
 
-class Erasures:
+class MirrorScrubber:
     def __init__(self, replica: Replica, others: OtherMirrors) -> None:
         self._replica = replica
         self._others = others
         self._pending: set[str] = set()
         """The memories that the other mirrors may still hold."""
-        self._has_news = False
+        self._others_erased = False
 
     def add(self, names: Collection[str], are_ours: bool) -> None:
         """Note that memories are gone from the pod, whether or not our mirror held them."""
         self._pending.update(names)
-        self._has_news |= not are_ours
+        self._others_erased |= not are_ours
         self._replica.on_erasure()
 
-    def scrub_news(self) -> None:
+    def scrub_if_others_erased(self) -> None:
         """Scrub now if someone else has erased anything. A failure is left to the background."""
-        if self._has_news:
-            self._has_news = False
+        if self._others_erased:
+            self._others_erased = False
             with suppress(StorageError):
                 self.scrub(BRIEF_SECONDS)
 

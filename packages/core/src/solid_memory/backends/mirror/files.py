@@ -16,9 +16,9 @@ from solid_memory.backends.sqlite.replica import Replica
 from solid_memory.backends.sqlite.schema import FORMAT_VERSION
 from solid_memory.errors import InvalidInputError, StorageError
 
-_ENDING = f"-{FORMAT_VERSION}.sqlite"
-_DAYS = "SOLID_MEMORY_MIRROR_DAYS"
-_LOOK_EVERY_SECONDS = 3600
+_SUFFIX = f"-{FORMAT_VERSION}.sqlite"
+_DAYS_VARIABLE = "SOLID_MEMORY_MIRROR_DAYS"
+_EXPIRY_CHECK_SECONDS = 3600
 
 
 def drop_memory(replica: Replica, name: str) -> list[str]:
@@ -38,10 +38,10 @@ def _root() -> Path:
 
 
 def mirror_path(base: str, identity: str) -> Path:
-    return _root() / _hashed(base) / f"{_hashed(identity)}{_ENDING}"
+    return _root() / _hashed(base) / f"{_hashed(identity)}{_SUFFIX}"
 
 
-class _Disposable(Replica):
+class _MirrorReplica(Replica):
     """A mirror that is found to be damaged is thrown away, as the pod has all that it held."""
 
     def __init__(self, path: Path) -> None:
@@ -52,7 +52,7 @@ class _Disposable(Replica):
             super().__init__(path)
         except DamagedError:
             if not _unlink(path):
-                raise _still_there([path]) from None
+                raise _not_cleared_error([path]) from None
             super().__init__(path)
         self._database.remedy = "it is only a mirror, and is rebuilt when the store is next opened"
         # At once, so that the next process gets a new one even if this is never closed.
@@ -83,7 +83,7 @@ class _Disposable(Replica):
         if self._is_stuck:
             self._is_stuck = False
             if not _unlink(self._path):
-                raise _still_there([self._path])
+                raise _not_cleared_error([self._path])
 
     def _discard(self) -> None:
         self._is_stuck = not _unlink(self._path)
@@ -91,7 +91,7 @@ class _Disposable(Replica):
 
 def open_mirror(base: str, identity: str) -> Replica:
     path = mirror_path(base, identity)
-    replica = _Disposable(path)
+    replica = _MirrorReplica(path)
     with suppress(OSError):
         os.utime(path)
         _expire_idle()
@@ -120,7 +120,7 @@ class OtherMirrors:
 
         paths = self._folder.glob("*.sqlite") if names else ()
         if left := [path for path in paths if path != self._ours and not _cleared(path, erase)]:
-            raise _still_there(left)
+            raise _not_cleared_error(left)
 
 
 def wipe_mirrors(identity: str) -> None:
@@ -131,22 +131,22 @@ def wipe_mirrors(identity: str) -> None:
         if not (_remove_if_closed(path) or is_empty):
             left.append(path)
     if left:
-        raise _still_there(left)
+        raise _not_cleared_error(left)
 
 
 def _cleared(path: Path, clear: Callable[[Replica], None]) -> bool:
     """Whether no byte is left of what was to go. A mirror that we can't read goes whole."""
-    if not path.name.endswith(_ENDING):
+    if not path.name.endswith(_SUFFIX):
         return _unlink(path)
     try:
-        with closing(_Disposable(path)) as replica, suppress(DamagedError):
+        with closing(_MirrorReplica(path)) as replica, suppress(DamagedError):
             clear(replica)
     except StorageError:
         return False
     return True
 
 
-def _still_there(paths: list[Path]) -> StorageError:
+def _not_cleared_error(paths: list[Path]) -> StorageError:
     return StorageError(
         f"copies of memories may remain in {', '.join(map(str, paths))}, which can't be cleared; "
         "it is only a mirror, so stop the programs that use it, and delete it"
@@ -155,13 +155,15 @@ def _still_there(paths: list[Path]) -> StorageError:
 
 def _expire_idle() -> None:
     try:
-        limit = float(os.environ.get(_DAYS, "").strip() or 30) * 86400
+        limit = float(os.environ.get(_DAYS_VARIABLE, "").strip() or 30) * 86400
     except ValueError:
-        raise InvalidInputError(f"{_DAYS} must be a number of days") from None
-    looked = _root() / "looked"
-    if looked.exists() and time.time() - looked.stat().st_mtime < min(limit, _LOOK_EVERY_SECONDS):
+        raise InvalidInputError(f"{_DAYS_VARIABLE} must be a number of days") from None
+    last_check = _root() / "looked"
+    if last_check.exists() and time.time() - last_check.stat().st_mtime < min(
+        limit, _EXPIRY_CHECK_SECONDS
+    ):
         return
-    looked.touch(0o600)
+    last_check.touch(0o600)
     for path in _root().glob("*/*.sqlite"):
         if time.time() - path.stat().st_mtime > limit:
             _remove_if_closed(path)

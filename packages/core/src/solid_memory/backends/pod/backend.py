@@ -7,19 +7,19 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from solid_memory.backends.layout import ERASED, is_file_history
-from solid_memory.backends.mirror.erasures import Erasures
+from solid_memory.backends.mirror.erasures import MirrorScrubber
 from solid_memory.backends.mirror.files import OtherMirrors, open_mirror
 from solid_memory.backends.pod.checks import check_pod
 from solid_memory.backends.pod.documents import Documents
 from solid_memory.backends.pod.feed import Feed
-from solid_memory.backends.pod.follower import Follower, age
+from solid_memory.backends.pod.follower import FeedFollower, age
 from solid_memory.backends.pod.guests import grant, rules_of
 from solid_memory.backends.pod.mirroring import Mirror
-from solid_memory.backends.pod.parallel import in_parallel, together
+from solid_memory.backends.pod.parallel import in_parallel, run_both
 from solid_memory.backends.pod.privacy import is_public, make_container, public_error
-from solid_memory.backends.pod.version import Version
+from solid_memory.backends.pod.version import FormatVersion
 from solid_memory.backends.protocol import ABSENT, BUSY_SECONDS, BackendOptions, Change, Finding
-from solid_memory.backends.refresh_scope import LOOKED
+from solid_memory.backends.refresh_scope import REFRESHED
 from solid_memory.backends.resource import Resource
 from solid_memory.backends.sqlite.replica import Replica
 from solid_memory.errors import (
@@ -31,7 +31,7 @@ from solid_memory.errors import (
 )
 from solid_memory.model.ids import is_uuid
 from solid_memory.solid.http import Container, UnreachableError
-from solid_memory.solid.login.provider import EndedError
+from solid_memory.solid.login.provider import LoginEndedError
 from solid_memory.solid.login.saved import default_auth
 from solid_memory.solid.profile import checked_webid
 from solid_memory.solid.scope import container_url
@@ -58,28 +58,30 @@ class PodBackend:
         self.needs_scrub, self.watch = self.resources.needs_scrub, self.resources.watch
         self.documents = Documents(self.container)
         self.as_of: datetime | None = None
-        self._erasures = Erasures(self.resources, OtherMirrors(self.base, whose))
-        self._mirror = Mirror(self.container, self.documents, self.resources, self._erasures.add)
+        self._scrubber = MirrorScrubber(self.resources, OtherMirrors(self.base, whose))
+        self._mirror = Mirror(self.container, self.documents, self.resources, self._scrubber.add)
         feed = Feed(self.container, self.documents)
-        self.version = Version(self.base, self.documents)
-        self._follower = Follower(feed, self._mirror, self.resources, self.version, options.max_age)
+        self.version = FormatVersion(self.base, self.documents)
+        self._follower = FeedFollower(
+            feed, self._mirror, self.resources, self.version, options.max_age
+        )
         self._is_closed = False
         self._private_at = 0.0
         self._unreachable_at = 0.0
 
     def refresh(self, *, full: bool = False) -> None:
-        looked = LOOKED.get()
-        if full or not (self._is_offline() or self in (looked or ())):
+        refreshed = REFRESHED.get()
+        if full or not (self._is_offline() or self in (refreshed or ())):
             with self._or_offline(allowed=not full):
                 try:
                     self._follower.refresh(full)
-                except (DeniedError, EndedError):
+                except (DeniedError, LoginEndedError):
                     self._follower.join()
                     self.resources.wipe()
                     raise
-            self._erasures.scrub_news()
-            if looked is not None:
-                looked.add(self)
+            self._scrubber.scrub_if_others_erased()
+            if refreshed is not None:
+                refreshed.add(self)
 
     def read(self, name: str) -> Resource | None:
         if is_file_history(name):
@@ -91,10 +93,10 @@ class PodBackend:
                     self.version.check()
                     self._follower.flush()
                     resource = self._read(name)
-                    self._erasures.scrub_news()
+                    self._scrubber.scrub_if_others_erased()
                     return resource
-                except (DeniedError, EndedError):
-                    if self.resources.progress().checked:
+                except (DeniedError, LoginEndedError):
+                    if self.resources.progress().synced_at:
                         self.refresh()  # If all access has been withdrawn, this wipes the mirror.
                     raise
         return self.resources.get(name)
@@ -107,12 +109,12 @@ class PodBackend:
             # It may be what a late writer put back after an erasure.
             self._read(ERASED + name)
         if (resource and resource.etag) != known:
-            self._mirror.learn({name: resource}, since)
+            self._mirror.save({name: resource}, since)
         return self.resources.get(name)
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:
         if any(change.discloses for change in changes):
-            self.prepare()
+            self._prepare()
         elif changes:
             self.version.check()
             with suppress(AccessError):
@@ -127,7 +129,7 @@ class PodBackend:
         ]
 
     def scrub(self, patience: float) -> None:
-        self._erasures.scrub(patience)
+        self._scrubber.scrub(patience)
 
     def grants(self) -> dict[str, set[str]]:
         return rules_of(self.container).grants()
@@ -166,17 +168,17 @@ class PodBackend:
         try:
             yield
         except UnreachableError:
-            checked = self.resources.progress().checked
-            if not (allowed and self._options.offline and checked):
+            synced_at = self.resources.progress().synced_at
+            if not (allowed and self._options.offline and synced_at):
                 raise
-            self.as_of, self._unreachable_at = datetime.fromtimestamp(checked, UTC), time.time()
+            self.as_of, self._unreachable_at = datetime.fromtimestamp(synced_at, UTC), time.time()
             if not was_offline:
                 when = self.as_of.astimezone().isoformat(" ", "minutes")
                 _log.warning("The pod can't be reached, so this is its mirror as of %s", when)
         else:
             self.as_of = None
 
-    def prepare(self) -> None:
+    def _prepare(self) -> None:
         """Make the container if need be, and see that it is safe to write in."""
         self.version.check()
         self._make_container()
@@ -196,13 +198,13 @@ class PodBackend:
             if self.resources.progress().position:
                 self._follower.start_over()
             if had_written:
-                self.version.ask()
+                self.version.recheck()
 
     def _commit(self, changes: Sequence[Change]) -> list[bool]:
         since = self.resources.head()
         written: dict[str, Resource | None] = {}
         if all(is_file_history(change.name) for change in changes):
-            return in_parallel(lambda change: self._make(change, written), changes)
+            return in_parallel(lambda change: self._apply(change, written), changes)
         self._mirror.note_overwriting(
             {
                 change.name: change.expect
@@ -213,13 +215,13 @@ class PodBackend:
             }
         )
         try:
-            made, is_confirmed = together(
-                lambda: in_parallel(lambda change: self._make(change, written), changes),
+            made, is_confirmed = run_both(
+                lambda: in_parallel(lambda change: self._apply(change, written), changes),
                 self._follower.confirm_position,
             )
         except BaseException:
             # Any of them may be on the pod. If that can't be announced now, it is next time.
-            self._follower.lose_track(name for change in changes for name in change.names())
+            self._follower.mark_uncertain(name for change in changes for name in change.names())
             raise
         self._publish(written, since, is_confirmed)
         with suppress(DeniedError):
@@ -232,7 +234,7 @@ class PodBackend:
             for change, done in zip(changes, made, strict=True)
         ]
 
-    def _make(self, change: Change, written: dict[str, Resource | None]) -> bool:
+    def _apply(self, change: Change, written: dict[str, Resource | None]) -> bool:
         documents = self.documents
         if change.unless and self._exists(change.unless):
             return False
@@ -272,10 +274,10 @@ class PodBackend:
 
     def _publish(self, written: dict[str, Resource | None], since: int, is_confirmed: bool) -> None:
         try:
-            self._mirror.learn(written, since, are_ours=True)
+            self._mirror.save(written, since, are_ours=True)
             self._follower.announce(written, is_confirmed=is_confirmed)
         except (AccessError, StorageError) as error:
-            self._follower.lose_track(written)
+            self._follower.mark_uncertain(written)
             raise IndeterminateError(
                 f"the write is in {self.base}, but others may not see it at once: {error}"
             ) from error

@@ -4,7 +4,7 @@ import re
 import time
 from typing import NamedTuple
 
-from solid_memory.backends.layout import FEED, is_member, is_void_if_empty
+from solid_memory.backends.layout import FEED, is_member, is_missing_if_empty
 from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource, content_hash, make_resource, unreadable
 from solid_memory.errors import DocumentError, IndeterminateError, LimitError, StorageError
@@ -18,7 +18,7 @@ from solid_memory.solid.http import Container, Reply
 # No preference, so that the server converts nothing and the bytes hash the same for everyone.
 _ACCEPT = {"Accept": "*/*"}
 _MILLISECONDS = re.compile(r'"\d{10}(?!000)\d{3}\b')
-_REMEMBERED = 4096
+_MAX_VALIDATORS = 4096
 _ATTEMPTS = 3
 
 PROBE = Resource(FEED + "0", b"[]", "application/json", "")
@@ -67,14 +67,14 @@ class Documents:
     def __init__(self, container: Container) -> None:
         self._container = container
         self._validators: dict[str, _Validator] = {}
-        self._unsettled: set[str] = set()
+        self._uncertain: set[str] = set()
         """Memories that we failed to create, and of which the server may have kept a part."""
-        self._precise = False
+        self._has_exact_etags = False
         self._honours_conditions: bool | None = None
 
     def get(self, name: str) -> Resource | None:
         resource = self._fetch(name)[0]
-        return None if self._is_void_if_empty(name) and was_emptied(resource) else resource
+        return None if self._is_missing_if_empty(name) and was_emptied(resource) else resource
 
     def put(self, resource: Resource, expect: str | None = None, *, once: bool = False) -> bool:
         """With `once`, finding the same bytes there is not taken for our own lost write."""
@@ -82,21 +82,21 @@ class Documents:
             done = self._put(resource, expect, once)
         except StorageError:
             if expect == ABSENT and is_uuid(resource.name):
-                self._unsettled.add(resource.name)
+                self._uncertain.add(resource.name)
             raise
-        self._unsettled.discard(resource.name)
+        self._uncertain.discard(resource.name)
         return done
 
-    def _is_void_if_empty(self, name: str) -> bool:
-        return is_void_if_empty(name) or name in self._unsettled
+    def _is_missing_if_empty(self, name: str) -> bool:
+        return is_missing_if_empty(name) or name in self._uncertain
 
     def _put(self, resource: Resource, expect: str | None, once: bool) -> bool:
         headers = {"Content-Type": resource.media_type}
         reply = self._send("PUT", resource.name, expect, headers, resource.body)
-        if reply is None and expect == ABSENT and self._is_void_if_empty(resource.name):
+        if reply is None and expect == ABSENT and self._is_missing_if_empty(resource.name):
             return was_emptied(self._fetch(resource.name)[0]) and self.put(resource, EMPTY)
         if reply is None or reply.status == 412:
-            return reply is not None and not once and self._settle(resource, expect)
+            return reply is not None and not once and self._resolve_lost_reply(resource, expect)
         if reply.missing and expect in (None, ABSENT):
             url = self._container.url
             raise StorageError(f"PUT in {url} answered {reply.status}; is it in a Solid pod?")
@@ -112,14 +112,14 @@ class Documents:
             return self.get(name) is None
         return reply is not None and not (reply.missing and expect and not reply.repeated)
 
-    def _settle(self, resource: Resource, expect: str | None) -> bool:
+    def _resolve_lost_reply(self, resource: Resource, expect: str | None) -> bool:
         """A retry met a change, which may be the earlier try, whole or in part."""
         found = self._fetch(resource.name)[0]
         if found is not None and found.etag == resource.etag:
             return True
         if found is not None and content_hash(resource.body[: len(found.body)]) == found.etag:
             # Community Solid Server keeps as much of an upload as arrived, in place of the old.
-            return self.put(resource, found.etag) or self._settle(resource, expect)
+            return self.put(resource, found.etag) or self._resolve_lost_reply(resource, expect)
         if expect == ABSENT or found is None:
             return False
         raise IndeterminateError(
@@ -209,18 +209,18 @@ class Documents:
         media_type = bare_media_type(reply.headers.get("Content-Type", ""))
         body = b"" if _is_cut_short(name, reply.body, media_type) else reply.body
         if body:
-            self._unsettled.discard(name)
+            self._uncertain.discard(name)
         resource = make_resource(base, name, body, media_type)
         if is_member(name) and media_type not in RDF_TYPES:
             resource = resource._replace(body=b"")
         etag = reply.headers.get("ETag", "")
-        self._precise = self._precise or has_milliseconds(etag)
-        trusted = self._precise or had_settled(
+        self._has_exact_etags = self._has_exact_etags or has_milliseconds(etag)
+        trusted = self._has_exact_etags or had_settled(
             header_time(reply, "Last-Modified"), earliest_start(reply)
         )
         validator = _Validator(resource.etag, etag, trusted, time.monotonic())
         if remember:
-            if len(self._validators) >= _REMEMBERED:
+            if len(self._validators) >= _MAX_VALIDATORS:
                 self._validators.clear()
             self._validators[name] = validator
         return resource, validator

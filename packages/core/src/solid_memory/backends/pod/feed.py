@@ -29,9 +29,9 @@ _ENTRY_SECONDS = 3600
 _NUMBER = re.compile("[1-9][0-9]{0,14}")
 
 
-class Listing(NamedTuple):
+class FeedListing(NamedTuple):
     end: int
-    entry: str | None
+    entry_hash: str | None
     """The hash of the entry at the end."""
     old: list[str]
     """The entries that can go."""
@@ -42,7 +42,7 @@ class Feed:
         self._container = container
         self._documents = documents
 
-    def list(self) -> Listing:
+    def list(self) -> FeedListing:
         ages = {
             int(number): member.age
             for name, member in list_members(self._container, FEED).items()
@@ -50,9 +50,9 @@ class Feed:
         }
         end = max(ages, default=0)
         old = sorted(n for n, age in ages.items() if age > _ENTRY_SECONDS and n < end)
-        return Listing(end, self.entry(end), [f"{FEED}{n}" for n in old])
+        return FeedListing(end, self.entry_hash(end), [f"{FEED}{n}" for n in old])
 
-    def entry(self, position: int) -> str | None:
+    def entry_hash(self, position: int) -> str | None:
         """Return the hash of the entry at a position, or None if there is none."""
         found = self._documents.get(f"{FEED}{position}") if position else None
         return found.etag if found else None

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from solid_memory.backends.layout import FORMAT
-from solid_memory.backends.pod.feed import POSITION_SECONDS, Feed, Listing
+from solid_memory.backends.pod.feed import POSITION_SECONDS, Feed, FeedListing
 from solid_memory.backends.pod.mirroring import Mirror
-from solid_memory.backends.pod.parallel import together
-from solid_memory.backends.pod.version import Version
-from solid_memory.backends.sqlite.replica import Progress, Replica
+from solid_memory.backends.pod.parallel import run_both
+from solid_memory.backends.pod.version import FormatVersion
+from solid_memory.backends.sqlite.replica import MirrorProgress, Replica
 from solid_memory.errors import DeniedError, SolidMemoryError, StorageError
 from solid_memory.forks import freed_lock
 
@@ -23,11 +23,11 @@ def age(moment: float) -> float:
     return seconds if moment and seconds >= 0 else float("inf")
 
 
-class Follower:
+class FeedFollower:
     """Its progress is kept in the mirror, so the processes that share one share the work."""
 
     def __init__(
-        self, feed: Feed, mirror: Mirror, replica: Replica, version: Version, max_age: float
+        self, feed: Feed, mirror: Mirror, replica: Replica, version: FormatVersion, max_age: float
     ) -> None:
         self._version = version
         self._feed = feed
@@ -41,23 +41,23 @@ class Follower:
 
     def refresh(self, full: bool) -> None:
         asked = time.time()
-        if (worker := self._worker) and age(self._replica.progress().compared) >= self._max_age:
+        if (worker := self._worker) and age(self._replica.progress().compared_at) >= self._max_age:
             worker.join()
         with self._lock:
             self._announce()
             at = self._replica.progress()
-            if full or age(at.listed) >= POSITION_SECONDS or not (now := self._follow(at)):
+            if full or age(at.listed_at) >= POSITION_SECONDS or not (now := self._follow(at)):
                 self._compare(self._skip_to_end(at, trim_all=full), thorough=True)
-            elif age(at.compared) - age(asked) >= self._max_age:
+            elif age(at.compared_at) - age(asked) >= self._max_age:
                 self._compare(now, thorough=False)
             else:
-                self._work_ahead(now)
+                self._compare_early(now)
 
     def confirm_position(self) -> bool:
         """Return whether the feed still has the entry that was read last. False if in doubt."""
         with suppress(SolidMemoryError):
             at = self._replica.progress()
-            return age(at.listed) < POSITION_SECONDS and self._is_intact(at)
+            return age(at.listed_at) < POSITION_SECONDS and self._is_intact(at)
         return False
 
     def announce(self, names: Iterable[str], *, is_confirmed: bool = False) -> None:
@@ -74,68 +74,70 @@ class Follower:
         if self._unannounced:
             self.announce(())
 
-    def lose_track(self, names: Iterable[str]) -> None:
+    def mark_uncertain(self, names: Iterable[str]) -> None:
         """Any of these may have changed, and the mirror does not know how."""
         with self._lock, suppress(SolidMemoryError):
             self._unannounced.update(names)
-            self._save(self._replica.progress()._replace(compared=0))
+            self._save(self._replica.progress()._replace(compared_at=0))
             self._announce()
 
     def start_over(self) -> None:
         """The container has been made anew, and so has its feed."""
         with self._lock:
-            self._save(self._replica.progress()._replace(listed=0, compared=0))
+            self._save(self._replica.progress()._replace(listed_at=0, compared_at=0))
 
     def join(self) -> None:
         if (worker := self._worker) is not None and worker is not threading.current_thread():
             worker.join()
 
-    def _save(self, progress: Progress) -> Progress:
+    def _save(self, progress: MirrorProgress) -> MirrorProgress:
         self._replica.set_progress(progress)
         return progress
 
-    def _list_feed(self) -> Listing:
+    def _list_feed(self) -> FeedListing:
         # One of the entries that are about to be skipped may tell of a new format.
-        self._version.ask()
+        self._version.recheck()
         listing = self._feed.list()
         if not listing.end and self._replica.progress().position:
             self._mirror.check_is_a_pod()
         return listing
 
-    def _skip_to_end(self, at: Progress, *, trim_all: bool = False) -> Progress:
+    def _skip_to_end(self, at: MirrorProgress, *, trim_all: bool = False) -> MirrorProgress:
         began, listing = time.time(), self._list_feed()
         now = listing.old if trim_all else listing.old[:_TRIM_WHILE_WAITING]
         self._feed.trim(now)
         if rest := listing.old[len(now) :]:
             self._in_background(lambda: self._feed.trim(rest))
-        at = at._replace(position=listing.end, entry=listing.entry)
-        return self._save(at._replace(listed=began, compared=0))
+        at = at._replace(position=listing.end, entry_hash=listing.entry_hash)
+        return self._save(at._replace(listed_at=began, compared_at=0))
 
-    def _compare(self, at: Progress, *, thorough: bool) -> Progress:
+    def _compare(self, at: MirrorProgress, *, thorough: bool) -> MirrorProgress:
         began = time.time()
         self._mirror.compare(thorough=thorough)
-        if at.checked:
+        if at.synced_at:
             self._comparison_seconds = time.time() - began
-        return self._save(at._replace(compared=began, checked=began))
+        return self._save(at._replace(compared_at=began, synced_at=began))
 
-    def _is_intact(self, at: Progress) -> bool:
+    def _is_intact(self, at: MirrorProgress) -> bool:
         if not at.position:
             return True
-        entry = self._feed.entry(at.position)
-        return entry is not None and at.entry in (entry, None)
+        entry_hash = self._feed.entry_hash(at.position)
+        return entry_hash is not None and at.entry_hash in (entry_hash, None)
 
-    def _follow(self, at: Progress) -> Progress | None:
+    def _follow(self, at: MirrorProgress) -> MirrorProgress | None:
         """Read the new entries. Return None if the feed is no longer the one that was followed."""
-        unread, is_intact = together(
+        unread, is_intact = run_both(
             lambda: self._feed.unread(at.position), lambda: self._is_intact(at)
         )
         if not is_intact:
             return None
-        names, position, entry = unread
+        names, position, entry_hash = unread
         if FORMAT in names:
-            self._version.ask()
+            self._version.recheck()
         self._mirror.fetch(names - {FORMAT})
-        return self._save(at._replace(position=position, entry=entry)) if entry else at
+        return (
+            self._save(at._replace(position=position, entry_hash=entry_hash)) if entry_hash else at
+        )
 
     def _announce(self, is_confirmed: bool = False) -> None:
         if not self._unannounced:
@@ -144,36 +146,36 @@ class Follower:
         with suppress(DeniedError):
             at = self._replica.progress()
             # An entry that is written past a gap would never be read.
-            if age(at.listed) >= POSITION_SECONDS or not (is_confirmed or self._is_intact(at)):
+            if age(at.listed_at) >= POSITION_SECONDS or not (is_confirmed or self._is_intact(at)):
                 at = self._skip_to_end(at)
-            while not (entry := self._feed.append(at.position, self._unannounced)):
+            while not (entry_hash := self._feed.append(at.position, self._unannounced)):
                 before, at = at, self._follow(at) or self._skip_to_end(at)
-                if at.position == before.position and at.entry == before.entry:
+                if at.position == before.position and at.entry_hash == before.entry_hash:
                     raise StorageError("the change feed is not readable")
-            self._save(at._replace(position=at.position + 1, entry=entry))
+            self._save(at._replace(position=at.position + 1, entry_hash=entry_hash))
         self._unannounced.clear()
 
-    def _work_ahead(self, at: Progress) -> None:
+    def _compare_early(self, at: MirrorProgress) -> None:
         """Start the next listing early, so that no search of a store in use has to wait for it."""
         lead = max(self._max_age / 4, 2 * self._comparison_seconds)
-        lists_feed = age(at.listed) > POSITION_SECONDS / 2
-        if lists_feed or age(at.compared) > max(self._max_age - lead, self._max_age / 3):
-            self._in_background(lambda: self._catch_up(at, lists_feed))
+        lists_feed = age(at.listed_at) > POSITION_SECONDS / 2
+        if lists_feed or age(at.compared_at) > max(self._max_age - lead, self._max_age / 3):
+            self._in_background(lambda: self._compare_in_background(at, lists_feed))
 
-    def _catch_up(self, at: Progress, lists_feed: bool) -> None:
+    def _compare_in_background(self, at: MirrorProgress, lists_feed: bool) -> None:
         began = time.time()
         listing = self._list_feed() if lists_feed else None
         self._mirror.compare(thorough=lists_feed)
         self._comparison_seconds = time.time() - began
         with self._lock:
             now = self._replica.progress()
-            if now.wipes == at.wipes and now.compared:
-                now = now._replace(compared=began, checked=began)
+            if now.wipes == at.wipes and now.compared_at:
+                now = now._replace(compared_at=began, synced_at=began)
                 if listing is not None:
-                    now = now._replace(listed=began)
+                    now = now._replace(listed_at=began)
                     # A feed that has become shorter belongs to a store that was made anew.
                     if not at.position <= listing.end < now.position:
-                        now = now._replace(position=listing.end, entry=listing.entry)
+                        now = now._replace(position=listing.end, entry_hash=listing.entry_hash)
                 self._save(now)
         self._feed.trim(listing.old if listing else ())
 

@@ -1,14 +1,14 @@
 """Letting other people into a store on a pod."""
 
 from solid_memory.errors import DeniedError, InvalidInputError
-from solid_memory.solid.access.rules import Rules
+from solid_memory.solid.access.rules import AccessRules
 from solid_memory.solid.http import Container
 
 
-def rules_of(container: Container) -> Rules:
+def rules_of(container: Container) -> AccessRules:
     """Return a container's access rules, which only its owner may read."""
     try:
-        return Rules(container, container.url)
+        return AccessRules(container, container.url)
     except DeniedError as error:
         raise DeniedError(f"only the owner of {container.url} can do this ({error})") from error
 

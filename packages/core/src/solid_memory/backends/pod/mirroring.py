@@ -21,7 +21,7 @@ from solid_memory.backends.resource import Resource, decode, unreadable
 from solid_memory.backends.sqlite.replica import Replica
 from solid_memory.errors import AccessError, DeniedError, RedirectError
 from solid_memory.model.ids import is_uuid
-from solid_memory.solid.http import Container, FailedError, RefusedError, UnreachableError
+from solid_memory.solid.http import Container, RequestRefusedError, ServerError, UnreachableError
 from solid_memory.solid.listing import list_members
 
 _BATCH = 256
@@ -74,7 +74,7 @@ class Mirror:
         markers = {
             name: Resource(name, b"", "", "listed") for name in changed if name.startswith(ERASED)
         }
-        self.learn(markers, self._replica.head())
+        self.save(markers, self._replica.head())
         self.fetch((changed - markers.keys()) | (known.keys() - listed.keys()), listed)
         # Other software deletes a memory and leaves its sidecar. A new memory may be yet to come.
         old = [
@@ -90,9 +90,9 @@ class Mirror:
             batch = ordered[start : start + _BATCH]
             since = self._replica.head()
             found = in_parallel(self._get_or_fault, batch)
-            self.learn(dict(zip(batch, found, strict=True)), since, stamps)
+            self.save(dict(zip(batch, found, strict=True)), since, stamps)
 
-    def learn(
+    def save(
         self,
         found: Mapping[str, Resource | None],
         since: int,
@@ -101,7 +101,7 @@ class Mirror:
         are_ours: bool = False,
     ) -> None:
         """Store what the pod held at some moment after the change counter stood at `since`."""
-        found = self._with_markers(self._with_sidecars(self._restored(found)))
+        found = self._with_markers(self._with_sidecars(self._with_emptied_restored(found)))
         overtaken, leftovers, erased = [], [], []
         with self._replica.transaction():
             for name, resource in found.items():
@@ -122,7 +122,7 @@ class Mirror:
                     settled = name.startswith(WRITE_ONCE) and resource.fault is None
                     self._replica.put(resource, "once" if settled else stamp)
                     if name.startswith(ERASED):
-                        leftovers += self._honour(name.removeprefix(ERASED), found)
+                        leftovers += self._apply_marker(name.removeprefix(ERASED), found)
                         # Another identity's mirror may hold a memory that ours never did.
                         if etag is None and is_uuid(memory_id := name.removeprefix(ERASED)):
                             erased.append(memory_id)
@@ -144,7 +144,9 @@ class Mirror:
                     if etag in (None, self._replica.version(name)[1]):
                         self._replica.set_stamp(name, _OVERWRITING)
 
-    def _restored(self, given: Mapping[str, Resource | None]) -> dict[str, Resource | None]:
+    def _with_emptied_restored(
+        self, given: Mapping[str, Resource | None]
+    ) -> dict[str, Resource | None]:
         """Only the writer's own mirror is known to hold what was there just before."""
         found = dict(given)
         emptied = [name for name, resource in given.items() if was_emptied(resource)]
@@ -195,7 +197,7 @@ class Mirror:
         memory_id = memory_of(name)
         return memory_id is not None and self._replica.has(ERASED + memory_id)
 
-    def _honour(self, memory_id: str, found: Mapping[str, Resource | None]) -> list[str]:
+    def _apply_marker(self, memory_id: str, found: Mapping[str, Resource | None]) -> list[str]:
         """Drop an erased memory's resources, and name those that may still be on the pod."""
         if memory_of(memory_id) is None:
             return []
@@ -209,10 +211,10 @@ class Mirror:
     def _get_or_fault(self, name: str) -> Resource | None:
         try:
             return self._documents.get(name)
-        except (DeniedError, FailedError, RedirectError, RefusedError) as error:
+        except (DeniedError, ServerError, RedirectError, RequestRefusedError) as error:
             # A failure may well pass, and to skip one of ours meanwhile could hide a tombstone.
             is_ours = is_uuid(name) or not is_member(name)
-            passing = is_ours and isinstance(error, FailedError | RedirectError)
+            passing = is_ours and isinstance(error, ServerError | RedirectError)
             if passing or name.startswith(ERASED):
                 raise
             return unreadable(name, str(error))

@@ -18,7 +18,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
-def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+def run_both(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
     """Call `first` on this thread and `second` on another, and return both results."""
     future: Future[R] = Future()
 

@@ -10,7 +10,7 @@ from solid_memory.backends.protocol import ABSENT
 from solid_memory.backends.resource import Resource
 from solid_memory.errors import AccessError, DeniedError
 from solid_memory.solid.access.modes import open_to
-from solid_memory.solid.access.rules import Rules, is_storage
+from solid_memory.solid.access.rules import AccessRules, is_storage
 from solid_memory.solid.http import Container
 from solid_memory.solid.listing import list_members
 
@@ -47,7 +47,7 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
                 documents.put(PROBE, ABSENT)  # Spares the next writer these questions.
         return True
     try:
-        Rules(container, container.url).protect(owner)
+        AccessRules(container, container.url).protect(owner)
     except AccessError as error:
         if allow_public:
             return True
@@ -62,7 +62,7 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
 def _refuse_if_open(container: Container) -> None:
     """Anyone can get a WebID, so a container for all who are logged in is public too."""
     try:
-        readers = open_to(Rules(container, container.url).grants())
+        readers = open_to(AccessRules(container, container.url).grants())
     except AccessError:
         return
     if readers:

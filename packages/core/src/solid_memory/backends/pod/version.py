@@ -14,7 +14,7 @@ _BODY = to_json({"version": VERSION}).encode()
 _MARKER = Resource(FORMAT, _BODY, "application/json", content_hash(_BODY))
 
 
-class Version:
+class FormatVersion:
     """No mirror holds its marker, so no copy or export carries one store's into another."""
 
     def __init__(self, base: str, documents: Documents) -> None:
@@ -26,9 +26,9 @@ class Version:
     def check(self) -> None:
         """Refuse a store that we could misread. Once one is accepted, this costs no request."""
         if not self._is_accepted:
-            self.ask()
+            self.recheck()
 
-    def ask(self) -> None:
+    def recheck(self) -> None:
         self._is_accepted = self._is_unmarked = False
         with suppress(DeniedError):  # A write-only agent can't know.
             if (marker := self._documents.get(FORMAT)) is None:
@@ -52,7 +52,7 @@ class Version:
         if self._is_unmarked:
             with suppress(DeniedError):
                 if not self._documents.put(_MARKER, ABSENT):
-                    self.ask()
+                    self.recheck()
             self._is_unmarked = False
 
 

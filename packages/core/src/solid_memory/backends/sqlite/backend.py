@@ -26,12 +26,12 @@ class LocalBackend:
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:
         with self.resources.transaction():
-            return [self._make(change) for change in changes]
+            return [self._apply(change) for change in changes]
 
     def close(self) -> None:
         self.resources.close()
 
-    def _make(self, change: Change) -> bool:
+    def _apply(self, change: Change) -> bool:
         replica = self.resources
         etag, barrier = replica.etags(change.name, change.unless)
         if barrier is not None or change.expect not in (None, etag or ABSENT):

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 
 from solid_memory.backends.cache import Cache, SavedSnapshot
-from solid_memory.backends.sqlite.contents import Contents, digest, triggers
+from solid_memory.backends.sqlite.contents import ContentsTable, digest, triggers
 from solid_memory.backends.sqlite.database import PAGE_BYTES, Database
 from solid_memory.backends.sqlite.notes import Notes
 from solid_memory.model.jsontext import from_json, to_json
@@ -52,7 +52,7 @@ _OLD = "FROM snapshots WHERE (SELECT padding FROM chunks WHERE snapshot = id AND
 
 
 class SqliteCache(Cache):
-    def __init__(self, database: Database, contents: Contents) -> None:
+    def __init__(self, database: Database, contents: ContentsTable) -> None:
         self._database = database
         self._contents = contents
         self._notes = Notes(database)
@@ -129,7 +129,7 @@ class SqliteCache(Cache):
             "ON name = value AND model = ? JOIN contents ON contents.id = content",
             (to_json(names), model),
         )
-        return {name: (basis, body) for name, basis, check, body in rows if _is_whole(body, check)}
+        return {name: (basis, body) for name, basis, check, body in rows if _is_intact(body, check)}
 
     def save_computed(self, model: str, rows: list[tuple[str, str, bytes, bytes]]) -> None:
         with self._database.transaction():
@@ -140,7 +140,7 @@ class SqliteCache(Cache):
     def cached_probes(self) -> list[tuple[str, bytes]]:
         sql = "SELECT model, checksum, body FROM computed JOIN contents ON id = content"
         rows = self._query(sql + " WHERE name = ?", (_PROBE,))
-        return [(model, body) for model, check, body in rows if _is_whole(body, check)]
+        return [(model, body) for model, check, body in rows if _is_intact(body, check)]
 
     def cache_probe(self, model: str, body: bytes) -> None:
         if not self.computed(model, [_PROBE]):
@@ -182,5 +182,5 @@ class SqliteCache(Cache):
         )
 
 
-def _is_whole(body: object, checksum: int) -> bool:
+def _is_intact(body: object, checksum: int) -> bool:
     return isinstance(body, bytes) and zlib.crc32(body) == checksum

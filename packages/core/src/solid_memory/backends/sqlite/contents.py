@@ -51,7 +51,7 @@ def digest(label: str | None) -> bytes | None:
     return None if label is None else hashlib.sha256(label.encode()).digest()[:16]
 
 
-class Contents:
+class ContentsTable:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._query = database.query

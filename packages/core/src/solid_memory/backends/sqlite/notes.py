@@ -14,13 +14,13 @@ class Notes:
         self._database = database
         self._query = database.query
 
-    def feed_entry(self, position: int) -> str | None:
+    def feed_entry_hash(self, position: int) -> str | None:
         """Return the hash that the change feed's entry had at a position, if that is known."""
         rows = self._query(_GET, _FEED)
         return rows[0][0] or None if rows and rows[0][1] == position else None
 
-    def set_feed_entry(self, position: int, entry: str | None) -> None:
-        self._query(_SET, (*_FEED, entry or "", position))
+    def set_feed_entry_hash(self, position: int, entry_hash: str | None) -> None:
+        self._query(_SET, (*_FEED, entry_hash or "", position))
 
     def pruned_until(self) -> int:
         """Return the change up to which the rows of removed memories may have been deleted."""

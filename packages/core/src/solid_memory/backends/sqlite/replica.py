@@ -40,17 +40,17 @@ def _has_any(prefixes: int) -> str:
     return " UNION ALL ".join(each) + " LIMIT 1"
 
 
-class Progress(NamedTuple):
+class MirrorProgress(NamedTuple):
     wipes: int
     position: int
     """In the change feed."""
-    listed: float
+    listed_at: float
     """When a listing of the feed last confirmed that position."""
-    compared: float
+    compared_at: float
     """When the last whole comparison with the pod began, or 0 if one is due."""
-    checked: float
+    synced_at: float
     """The same, but never set back."""
-    entry: str | None
+    entry_hash: str | None
     """The hash of the feed's entry at `position`, if that is known."""
 
 
@@ -67,7 +67,7 @@ class Replica:
     def __init__(self, path: Path | None) -> None:
         self._database = Database(path, SCHEMA, FORMAT_VERSION)
         self._query = self._database.query
-        self._contents = contents.Contents(self._database)
+        self._contents = contents.ContentsTable(self._database)
         self.cache = cache.SqliteCache(self._database, self._contents)
         self.notes = Notes(self._database)
         self.on_erasure: Callable[[], None] = lambda: None
@@ -210,16 +210,16 @@ class Replica:
             sql = f"SELECT {_RESOURCE} FROM documents WHERE seq IN ({marks})"
             yield from map(self._resource, self._query(sql, page))
 
-    def progress(self) -> Progress:
-        at = Progress._make((*self._query("SELECT * FROM progress")[0], None))
-        return at._replace(entry=self.notes.feed_entry(at.position))
+    def progress(self) -> MirrorProgress:
+        at = MirrorProgress._make((*self._query("SELECT * FROM progress")[0], None))
+        return at._replace(entry_hash=self.notes.feed_entry_hash(at.position))
 
-    def set_progress(self, progress: Progress) -> None:
+    def set_progress(self, progress: MirrorProgress) -> None:
         """Unless the mirror was wiped since `progress` was read."""
         sql = "UPDATE progress SET position = ?2, listed = ?3, compared = ?4, checked = ?5"
         with self.transaction():
             self._query(sql + " WHERE wipes = ?1", progress[:5])
-            self.notes.set_feed_entry(progress.position, progress.entry)
+            self.notes.set_feed_entry_hash(progress.position, progress.entry_hash)
 
     def compare_again(self) -> None:
         """Make the mirror's next user compare it with the pod."""
@@ -236,7 +236,7 @@ class Replica:
                 # A scrub is owed, but no memory was erased that other mirrors would have to drop.
                 self._query("DELETE FROM unscrubbed WHERE seq > ?", (before,))
                 self._query("INSERT OR IGNORE INTO unscrubbed VALUES (-1)")
-            if names or self.progress().checked:
+            if names or self.progress().synced_at:
                 self._query(
                     "UPDATE progress SET wipes = wipes + 1, listed = 0, compared = 0, checked = 0"
                 )

@@ -4,7 +4,7 @@ from solid_memory.backends.sqlite import cache, contents
 
 FORMAT_VERSION = 5
 
-_FILED = "etag, media_type, partition_key, shelf_key, fault, expires, source, stamp"
+_METADATA = "etag, media_type, partition_key, shelf_key, fault, expires, source, stamp"
 HEAD = "(SELECT coalesce(max(seq), 0) FROM resources)"
 SCHEMA = (
     # A removed resource keeps a row with no etag, so that other processes learn of it.
@@ -20,9 +20,9 @@ SCHEMA = (
     f"""CREATE TRIGGER putting INSTEAD OF INSERT ON documents BEGIN
             INSERT INTO contents VALUES (NULL, new.partition, new.shelf, new.body);
             INSERT INTO resources VALUES (
-                {HEAD} + 1, new.name, new.{_FILED.replace(", ", ", new.")}, last_insert_rowid())
-            ON CONFLICT (name) DO UPDATE SET (seq, {_FILED}, content) = (
-                excluded.seq, excluded.{_FILED.replace(", ", ", excluded.")}, excluded.content);
+                {HEAD} + 1, new.name, new.{_METADATA.replace(", ", ", new.")}, last_insert_rowid())
+            ON CONFLICT (name) DO UPDATE SET (seq, {_METADATA}, content) = (
+                excluded.seq, excluded.{_METADATA.replace(", ", ", excluded.")}, excluded.content);
         END""",
     """CREATE INDEX by_partition ON resources (partition_key, shelf_key, expires)
         WHERE partition_key IS NOT NULL""",

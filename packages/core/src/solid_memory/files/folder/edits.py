@@ -7,7 +7,7 @@ from solid_memory.files.folder.names import Rules, conflict_copy
 from solid_memory.files.folder.state import Edit, State
 from solid_memory.files.projects import CONFLICT
 from solid_memory.files.wire import sha256
-from solid_memory.model.merge import holds_lines, merge_text
+from solid_memory.model.merge import contains_lines, merge_text
 
 Outcome = Literal["pushed", "merged", "deleted", "conflict", "kept", "restored"]
 
@@ -47,7 +47,7 @@ def plan(edit: Edit, shared: Mapping[str, str]) -> Plan:
         return Plan("pushed", path, ours)
     if theirs is None:
         return Plan("restored", path, ours)
-    if base is None and holds_lines(theirs, ours):
+    if base is None and contains_lines(theirs, ours):
         return Plan("merged", path, theirs)
     if base is not None and (merged := merge_text(base, ours, theirs)) is not None:
         return Plan("merged", path, merged)

@@ -3,15 +3,15 @@
 from itertools import chain
 
 from solid_memory.model.vocab import ACP, RDF
-from solid_memory.solid.access.modes import ALL_MODES, Grants, Parents, mode_iris, name_for
+from solid_memory.solid.access.modes import ALL_MODES, Grants, Parents, mode_iris, rule_iri
 from solid_memory.solid.access.policies import Policy, member_policies, resolve
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 
 
 class Acp:
     name = "ACP"
 
-    def __init__(self, url: str, own: Document, parents: Parents) -> None:
+    def __init__(self, url: str, own: RdfDocument, parents: Parents) -> None:
         self._url = url
         self._own = own
         self._parents = parents
@@ -26,7 +26,7 @@ class Acp:
 
     def grant(self, webid: str, modes: frozenset[str]) -> None:
         own = self._own
-        own.drop(name_for(own.url, role, webid) for role in ("allow", "deny", "is"))
+        own.drop(rule_iri(own.url, role, webid) for role in ("allow", "deny", "is"))
         own.remove(self._admitted, ACP + "agent", webid)
         is_closed = bool(own.subjects(ACP + "noneOf", self._admitted))
         if modes:
@@ -41,15 +41,15 @@ class Acp:
         policies: list[Policy] = []
         for url, rules in chain([(self._url, self._own)], self._parents()):
             policies += member_policies(url, rules)
-            grants, is_open = resolve(policies)
-            if not is_open:
+            grants, could_grant_more = resolve(policies)
+            if not could_grant_more:
                 break
         return grants
 
     def _policy(self, role: str, who: str, effect: str, modes: frozenset[str]) -> str:
         own = self._own
         root = next(iter(own.subjects(ACP + "resource", self._url)), own.url + "#root")
-        policy, matcher = name_for(own.url, role, who), name_for(own.url, "is", who)
+        policy, matcher = rule_iri(own.url, role, who), rule_iri(own.url, "is", who)
         own.add(root, RDF + "type", ACP + "AccessControlResource")
         own.add(root, ACP + "resource", self._url)
         own.add(root, ACP + "accessControl", self._control)

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Callable, Iterator
 
 from solid_memory.model.vocab import ACL
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 
 Grants = dict[str, set[str]]
 """The modes of each WebID, group or class of people."""
-Parents = Callable[[], Iterator[tuple[str, Document]]]
+Parents = Callable[[], Iterator[tuple[str, RdfDocument]]]
 """Each parent's URL and rules, nearest first."""
 
 PUBLIC = "anyone"
@@ -24,7 +24,7 @@ def mode_names(iris: list[str]) -> set[str]:
     return {iri.removeprefix(ACL) for iri in iris} & ALL_MODES
 
 
-def name_for(url: str, role: str, webid: str) -> str:
+def rule_iri(url: str, role: str, webid: str) -> str:
     """The IRI, in the rules at `url`, of our rule about one person."""
     return f"{url}#{role}-{hashlib.sha256(webid.encode()).hexdigest()[:16]}"
 

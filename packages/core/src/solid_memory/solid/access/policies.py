@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from solid_memory.model.vocab import ACP
 from solid_memory.solid.access.modes import ALL_MODES, LOGGED_IN, PUBLIC, Grants, mode_names
-from solid_memory.solid.rdf import Document, Node
+from solid_memory.solid.rdf import Node, RdfDocument
 
 _CLASSES = {ACP + "PublicAgent": PUBLIC, ACP + "AuthenticatedAgent": LOGGED_IN}
 _ATTRIBUTES = ("agent", "client", "issuer", "vc")
@@ -20,10 +20,10 @@ class _Matcher(NamedTuple):
     """Of each attribute that it has."""
 
     @classmethod
-    def read(cls, rules: Document, node: Node) -> "_Matcher":
+    def read(cls, rules: RdfDocument, node: Node) -> "_Matcher":
         return cls({name: iris for name in _ATTRIBUTES if (iris := rules.iris(node, ACP + name))})
 
-    def holds(self, who: str, *, in_doubt: bool) -> bool:
+    def matches(self, who: str, *, in_doubt: bool) -> bool:
         return bool(self.values) and all(self._has(name, who, in_doubt) for name in self.values)
 
     def _has(self, name: str, who: str, in_doubt: bool) -> bool:
@@ -37,7 +37,7 @@ class _Matcher(NamedTuple):
 
 
 class Policy:
-    def __init__(self, rules: Document, node: Node) -> None:
+    def __init__(self, rules: RdfDocument, node: Node) -> None:
         self.allow = mode_names(rules.iris(node, ACP + "allow"))
         self.deny = mode_names(rules.iris(node, ACP + "deny"))
         self._all, self._any, self._none = (
@@ -49,16 +49,16 @@ class Policy:
         for matcher in (*self._all, *self._any, *self._none):
             yield from (_CLASSES.get(who, who) for who in matcher.values.get("agent", ()))
 
-    def holds(self, who: str, *, in_doubt: bool) -> bool:
+    def matches(self, who: str, *, in_doubt: bool) -> bool:
         return (
             bool(self._all or self._any)
-            and all(each.holds(who, in_doubt=in_doubt) for each in self._all)
-            and (not self._any or any(each.holds(who, in_doubt=in_doubt) for each in self._any))
-            and not any(each.holds(who, in_doubt=not in_doubt) for each in self._none)
+            and all(each.matches(who, in_doubt=in_doubt) for each in self._all)
+            and (not self._any or any(each.matches(who, in_doubt=in_doubt) for each in self._any))
+            and not any(each.matches(who, in_doubt=not in_doubt) for each in self._none)
         )
 
 
-def member_policies(url: str, rules: Document) -> Iterator[Policy]:
+def member_policies(url: str, rules: RdfDocument) -> Iterator[Policy]:
     roots = rules.subjects(ACP + "resource", url)
     for root in roots + rules.objects(url, ACP + "accessControlResource"):
         for control in rules.objects(root, ACP + "memberAccessControl"):
@@ -67,12 +67,12 @@ def member_policies(url: str, rules: Document) -> Iterator[Policy]:
 
 def resolve(policies: list[Policy]) -> tuple[Grants, bool]:
     """Everyone's modes, and whether further policies could give anyone more."""
-    grants, is_open = Grants(), False
+    grants, could_grant_more = Grants(), False
     for who in dict.fromkeys((PUBLIC, LOGGED_IN, *(w for p in policies for w in p.people()))):
-        allowed = {mode for p in policies if p.holds(who, in_doubt=True) for mode in p.allow}
-        denied = {mode for p in policies if p.holds(who, in_doubt=False) for mode in p.deny}
-        is_open |= allowed | denied != ALL_MODES
+        allowed = {mode for p in policies if p.matches(who, in_doubt=True) for mode in p.allow}
+        denied = {mode for p in policies if p.matches(who, in_doubt=False) for mode in p.deny}
+        could_grant_more |= allowed | denied != ALL_MODES
         modes = allowed - denied
         if modes and (who != LOGGED_IN or modes != grants.get(PUBLIC)):
             grants[who] = modes
-    return grants, is_open
+    return grants, could_grant_more

@@ -9,7 +9,7 @@ from solid_memory.solid.access.acp import Acp
 from solid_memory.solid.access.modes import Grants
 from solid_memory.solid.access.wac import Wac
 from solid_memory.solid.http import Http, Reply
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 from solid_memory.solid.scope import origin_of
 
 
@@ -22,7 +22,7 @@ def is_storage(reply: Reply) -> bool:
     return PIM + "Storage" in reply.links("type")
 
 
-class Rules:
+class AccessRules:
     """The rules as they were when this was made. It needs control of the resource."""
 
     def __init__(self, http: Http, url: str) -> None:
@@ -47,14 +47,14 @@ class Rules:
             if tries == 1:
                 raise
             # Most likely another process that is making the same store.
-            Rules(self._http, self._url).protect(owner, tries - 1)
+            AccessRules(self._http, self._url).protect(owner, tries - 1)
 
     def grant(self, webid: str, modes: frozenset[str]) -> None:
         """Give one person these modes, and no others."""
         self._system.grant(webid, modes)
         self._own.save(self._http)
 
-    def _parents(self) -> Iterator[tuple[str, Document]]:
+    def _parents(self) -> Iterator[tuple[str, RdfDocument]]:
         is_root = self._is_root
         for url in parents_of(self._url):
             if is_root:
@@ -62,7 +62,7 @@ class Rules:
             rules, is_root = self._fetch(url)
             yield url, rules
 
-    def _fetch(self, url: str) -> tuple[Document, bool]:
+    def _fetch(self, url: str) -> tuple[RdfDocument, bool]:
         reply = self._http.send("HEAD", url)
         found = [urljoin(url, link) for link in reply.links("acl")]
         if not found:
@@ -71,4 +71,4 @@ class Rules:
             raise AccessError(
                 f"the access rules of {url} are on another server; set them in the pod's own app"
             )
-        return Document.fetch(self._http, found[0]), is_storage(reply)
+        return RdfDocument.fetch(self._http, found[0]), is_storage(reply)

@@ -11,9 +11,9 @@ from solid_memory.solid.access.modes import (
     Parents,
     mode_iris,
     mode_names,
-    name_for,
+    rule_iri,
 )
-from solid_memory.solid.rdf import Document
+from solid_memory.solid.rdf import RdfDocument
 
 _CLASSES = {FOAF + "Agent": PUBLIC, ACL + "AuthenticatedAgent": LOGGED_IN}
 _TARGETS = (ACL + "accessTo", ACL + "default")
@@ -22,7 +22,7 @@ _TARGETS = (ACL + "accessTo", ACL + "default")
 class Wac:
     name = "WAC"
 
-    def __init__(self, url: str, own: Document, parents: Parents) -> None:
+    def __init__(self, url: str, own: RdfDocument, parents: Parents) -> None:
         self._url = url
         self._own = own
         self._parents = parents
@@ -35,7 +35,7 @@ class Wac:
         own = self._own
         for rule in own.subjects(ACL + "agent", webid):
             own.remove(rule, ACL + "agent", webid)
-        own.drop([name_for(own.url, "agent", webid)])
+        own.drop([rule_iri(own.url, "agent", webid)])
         if modes:
             self._authorize(webid, modes)
 
@@ -50,7 +50,7 @@ class Wac:
         return found
 
     def _authorize(self, webid: str, modes: frozenset[str]) -> None:
-        own, rule = self._own, name_for(self._own.url, "agent", webid)
+        own, rule = self._own, rule_iri(self._own.url, "agent", webid)
         own.add(rule, RDF + "type", ACL + "Authorization")
         own.add(rule, ACL + "agent", webid)
         own.add(rule, ACL + "mode", *mode_iris(modes))

@@ -7,8 +7,8 @@ import httpx
 
 from solid_memory.errors import InvalidInputError
 from solid_memory.forks import freed_lock
-from solid_memory.solid.login.dpop import Prover
-from solid_memory.solid.login.provider import Client, Provider, Tokens, secure
+from solid_memory.solid.login.dpop import ProofSigner
+from solid_memory.solid.login.provider import Client, Provider, Tokens, require_https
 from solid_memory.solid.scope import origin_of
 
 
@@ -25,10 +25,10 @@ class SolidAuth(httpx.Auth):
             raise InvalidInputError("origins must be a list of URLs")
         self.provider = Provider(issuer)
         self.client = Client(client_id.strip(), client_secret and client_secret.strip())
-        self.origins = frozenset(secure(origin_of(url)) for url in (issuer, *origins))
+        self.origins = frozenset(require_https(origin_of(url)) for url in (issuer, *origins))
         self.identity = f"{self.provider.url} {self.client.id}"
         """What its mirrors are kept under."""
-        self._prover = Prover()
+        self._signer = ProofSigner()
         self._tokens = Tokens("", 0)
         self._lock = freed_lock()
 
@@ -50,12 +50,12 @@ class SolidAuth(httpx.Auth):
         for _ in range(4):
             token = self.tokens(refused).access
             request.headers["Authorization"] = f"DPoP {token}"
-            request.headers["DPoP"] = self._prover.proof(request.method, request.url, token)
+            request.headers["DPoP"] = self._signer.proof(request.method, request.url, token)
             response = yield request
-            gave = self._prover.note_nonce(request.url, response.headers, of_issuer=False)
+            has_nonce = self._signer.note_nonce(request.url, response.headers, of_issuer=False)
             if response.status_code != 401:
                 return
-            if not (gave and "use_dpop_nonce" in response.headers.get("WWW-Authenticate", "")):
+            if not (has_nonce and "use_dpop_nonce" in response.headers.get("WWW-Authenticate", "")):
                 if refused:
                     return
                 refused = token
@@ -68,4 +68,4 @@ class SolidAuth(httpx.Auth):
 
     def _renew(self, refused: str | None) -> None:
         grant = {"grant_type": "client_credentials", "scope": "webid"}
-        self._tokens = self.provider.tokens(self.client, self._prover, **grant)
+        self._tokens = self.provider.tokens(self.client, self._signer, **grant)

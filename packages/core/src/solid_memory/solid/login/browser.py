@@ -13,14 +13,14 @@ import httpx
 
 from solid_memory.errors import AccessError, StorageError
 from solid_memory.solid.http import token_claims
-from solid_memory.solid.login.dpop import Prover, digest
+from solid_memory.solid.login.dpop import ProofSigner, digest
 from solid_memory.solid.login.provider import SCOPE, Client, Provider, Tokens
 
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 
 
 def browser_login(
-    provider: Provider, prover: Prover, show: Callable[[str], object], port: int = 0
+    provider: Provider, signer: ProofSigner, show: Callable[[str], object], port: int = 0
 ) -> tuple[Client, Tokens]:
     """`show` is given the URL that the person has to open."""
     state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
@@ -47,7 +47,7 @@ def browser_login(
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:
             show(str(httpx.URL(provider.endpoint("authorization")).copy_merge_params(asked)))
-            answer = answers.get(timeout=_PATIENCE_SECONDS)
+            answer = answers.get(timeout=_TIMEOUT_SECONDS)
         except Empty:
             raise AccessError("the login was not finished within ten minutes") from None
         finally:
@@ -58,7 +58,7 @@ def browser_login(
     if not provider.is_named(answer.get("iss")):
         raise AccessError(f"the login's answer does not name {provider.url} as its issuer")
     grant = {"code": answer["code"], "redirect_uri": redirect, "code_verifier": verifier}
-    tokens = provider.tokens(client, prover, grant_type="authorization_code", **grant)
+    tokens = provider.tokens(client, signer, grant_type="authorization_code", **grant)
     _check_identity(token_claims(tokens.identity or ""), provider, client, nonce)
     return client, tokens
 

@@ -17,7 +17,7 @@ def digest(text: str) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
 
 
-class Prover:
+class ProofSigner:
     """A key, and the nonce that each server last gave."""
 
     def __init__(self, jwk: dict[str, Any] | None = None) -> None:

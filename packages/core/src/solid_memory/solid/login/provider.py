@@ -21,8 +21,8 @@ from solid_memory.errors import (
 from solid_memory.lazy import lazy
 from solid_memory.model.jsontext import from_json, to_json
 from solid_memory.solid.http import Http, Reply, UnreachableError, token_claims
-from solid_memory.solid.login.dpop import Prover
-from solid_memory.solid.profile import Profile, check_reach
+from solid_memory.solid.login.dpop import ProofSigner
+from solid_memory.solid.profile import Profile, checked_link
 from solid_memory.solid.scope import container_url, is_loopback
 
 SCOPE = "openid webid offline_access"
@@ -30,7 +30,7 @@ _REFUSALS = (400, 401, 403, 404)
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
-class EndedError(AccessError):
+class LoginEndedError(AccessError):
     """The provider no longer takes this login: it was revoked, or has run out."""
 
 
@@ -57,28 +57,28 @@ class Tokens(NamedTuple):
         return claims.get("webid") or claims.get("sub")
 
 
-def secure(url: str) -> str:
+def require_https(url: str) -> str:
     if not url.startswith("https://") and not is_loopback(url):
         raise InvalidInputError(f"a login is sent only over https, and so not to {url}")
     return url
 
 
-class _Proving(httpx.Auth):
-    def __init__(self, prover: Prover) -> None:
-        self._prover = prover
+class _ProofAuth(httpx.Auth):
+    def __init__(self, signer: ProofSigner) -> None:
+        self._signer = signer
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         for _ in range(2):
-            request.headers["DPoP"] = self._prover.proof(request.method, request.url)
+            request.headers["DPoP"] = self._signer.proof(request.method, request.url)
             response = yield request
-            gave = self._prover.note_nonce(request.url, response.headers, of_issuer=True)
-            if response.status_code not in (400, 401) or not gave:
+            has_nonce = self._signer.note_nonce(request.url, response.headers, of_issuer=True)
+            if response.status_code not in (400, 401) or not has_nonce:
                 return
 
 
 class Provider:
     def __init__(self, issuer: str) -> None:
-        self.url = secure(container_url(issuer))
+        self.url = require_https(container_url(issuer))
 
     @lazy
     def settings(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class Provider:
         url = self.settings.get(f"{kind}_endpoint")
         if not isinstance(url, str):
             raise AccessError(f"{self.url} has no {kind} endpoint; use client credentials")
-        return secure(check_reach(self.url, url))
+        return require_https(checked_link(self.url, url))
 
     def register(self, redirect: str) -> Client:
         wanted = {
@@ -114,9 +114,9 @@ class Provider:
         found = self._post("registration", {"Content-Type": "application/json"}, to_json(wanted))
         return Client(_field(found, "client_id"), found.get("client_secret"))
 
-    def tokens(self, client: Client, prover: Prover, **grant: str) -> Tokens:
+    def tokens(self, client: Client, signer: ProofSigner, **grant: str) -> Tokens:
         began = time.time()
-        found = self._post("token", *_as_client(client, grant), _Proving(prover))
+        found = self._post("token", *_as_client(client, grant), _ProofAuth(signer))
         if _field(found, "token_type").lower() != "dpop":
             raise AccessError(f"{self.url} gave a token that is not bound to our key")
         seconds = life if isinstance(life := found.get("expires_in"), int | float) else 300
@@ -144,7 +144,7 @@ class Provider:
             # Only the code, as a description could quote what we sent.
             code = str(_json(reply).get("error", reply.status))[:40]
             advice = "check the id and the secret" if code == "invalid_client" else "log in again"
-            error = EndedError if code in ("invalid_client", "invalid_grant") else AccessError
+            error = LoginEndedError if code in ("invalid_client", "invalid_grant") else AccessError
             raise error(f"{self.url} refused the login ({code}); {advice}")
         return _json(reply)
 

@@ -15,7 +15,7 @@ import platformdirs
 from solid_memory.errors import AccessError, InvalidInputError, StorageError
 from solid_memory.private import write_private
 from solid_memory.solid.login.auth import SolidAuth
-from solid_memory.solid.login.dpop import Prover
+from solid_memory.solid.login.dpop import ProofSigner
 from solid_memory.solid.login.provider import Client, Provider, Tokens
 from solid_memory.solid.profile import Profile
 from solid_memory.solid.scope import origin_of
@@ -34,10 +34,10 @@ def _locked(path: Path) -> Iterator[None]:
 
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        held = FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600).acquire()
+        lock = FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600).acquire()
     except OSError as error:
         raise StorageError(f"can't lock the login in {path.parent}: {error}") from error
-    with held:
+    with lock:
         yield
 
 
@@ -53,7 +53,7 @@ def _read(path: Path) -> dict[str, Any] | None:
         raise AccessError(f"{path} can't be read; run solid-memory login") from None
 
 
-def _read_if_whole(path: Path) -> dict[str, Any] | None:
+def _read_if_intact(path: Path) -> dict[str, Any] | None:
     try:
         return _read(path)
     except AccessError:
@@ -76,7 +76,7 @@ class SavedLogin(SolidAuth):
 
     def add_origins(self, urls: Iterable[str]) -> None:
         with self._lock, _locked(self._path):
-            saved = self._adopt()
+            saved = self._reload()
             self.origins |= SolidAuth(self.provider.url, "", None, urls).origins
             _write(self._path, {**saved, "origins": sorted(self.origins)})
 
@@ -85,26 +85,26 @@ class SavedLogin(SolidAuth):
 
     def _renew(self, refused: str | None) -> None:
         with _locked(self._path):
-            saved = self._adopt()
+            saved = self._reload()
             if not super()._is_due(refused):
                 return
             if (old := self._tokens.refresh) is not None:
                 grant = {"grant_type": "refresh_token", "refresh_token": old}
-                new = self.provider.tokens(self.client, self._prover, **grant)
+                new = self.provider.tokens(self.client, self._signer, **grant)
                 self._tokens = new._replace(refresh=new.refresh or old, identity=None)
             else:
                 super()._renew(refused)
             _write(self._path, {**saved, "tokens": self._tokens})
             self._version = self._current_version()
 
-    def _adopt(self) -> dict[str, Any]:
+    def _reload(self) -> dict[str, Any]:
         saved = _read(self._path)
         if saved is None or saved["webid"] != self._webid:
             raise AccessError(f"{self._webid} has logged out; run solid-memory login")
         if not self.provider.is_named(saved["issuer"]):
             self.provider = Provider(saved["issuer"])
-        if saved["key"] != self._prover.jwk:
-            self._prover = Prover(saved["key"])
+        if saved["key"] != self._signer.jwk:
+            self._signer = ProofSigner(saved["key"])
         self.client, self._tokens = Client(*saved["client"]), Tokens(*saved["tokens"])
         self._version = self._current_version()
         return saved
@@ -122,7 +122,7 @@ def _write(path: Path, saved: dict[str, Any]) -> None:
 
 
 def save_login(
-    provider: Provider, client: Client, prover: Prover, tokens: Tokens, origins: Iterable[str]
+    provider: Provider, client: Client, signer: ProofSigner, tokens: Tokens, origins: Iterable[str]
 ) -> tuple[SavedLogin, dict[str, Any] | None]:
     """Also gives what was saved before."""
     # A provider can name any WebID, so the profile must name the provider in turn.
@@ -136,12 +136,12 @@ def save_login(
         "webid": profile.webid,
         "origins": sorted(map(origin_of, {profile.webid, *profile.storages, *origins})),
         "client": client,
-        "key": prover.jwk,
+        "key": signer.jwk,
         "tokens": tokens._replace(identity=None),
     }
     login = SavedLogin(path := login_file(), saved)
     with _locked(path):
-        replaced = _read_if_whole(path)
+        replaced = _read_if_intact(path)
         _write(path, saved)
     return login, replaced
 
@@ -159,7 +159,7 @@ def saved_login() -> SavedLogin | None:
 def remove_login() -> dict[str, Any] | None:
     """What was saved, unless that was damaged."""
     with _locked(path := login_file()):
-        saved = _read_if_whole(path)
+        saved = _read_if_intact(path)
         path.unlink(missing_ok=True)
     return saved
 
