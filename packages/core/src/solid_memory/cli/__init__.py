@@ -1,1 +1,4 @@
-"""The `solid-memory` command. Nothing heavy is imported until a subcommand runs."""
+"""The `solid-memory` command.
+
+Slow imports are inside the functions that need them, so that the command starts quickly.
+"""

@@ -1,4 +1,4 @@
-"""`share` and `unshare`."""
+"""The commands that control who can access a pod's store: `share` and `unshare`."""
 
 import click
 
@@ -8,10 +8,13 @@ from solid_memory.cli.session import open_store
 
 @click.command()
 @click.argument("webid")
-@click.option("--write", is_flag=True, help="They may also add, change and erase.")
-@click.option("--write-only", is_flag=True, help="They may add, overwrite and erase, but not read.")
+@click.option("--write", is_flag=True, help="Also let them add, change and erase memories.")
+@click.option("--write-only", is_flag=True, help="Let them add, overwrite and erase, not read.")
 def share(webid: str, write: bool, write_only: bool) -> None:
-    """Let another WebID read the WHOLE store: every user's memories, forgotten ones too."""
+    """Let another WebID read the WHOLE store.
+
+    That includes every user's memories, and the forgotten ones.
+    """
     if write and write_only:
         raise click.UsageError("give either --write or --write-only")
     store = open_store()
@@ -30,7 +33,7 @@ def share(webid: str, write: bool, write_only: bool) -> None:
 @click.command()
 @click.argument("webid")
 def unshare(webid: str) -> None:
-    """End another WebID's access to the whole store."""
+    """Remove another WebID's access to the store."""
     from solid_memory.solid.access.modes import open_to
     from solid_memory.solid.profile import checked_webid
 

@@ -1,4 +1,4 @@
-"""`login`, `logout` and `whoami`."""
+"""The commands that manage the Solid login: `login`, `logout` and `whoami`."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ _OVERRIDDEN = "Note: the client credentials in the environment are used in place
 
 @click.command()
 @click.argument("provider", required=False)
-@click.option("--client-id", help="Use client credentials. The secret is asked for, or piped in.")
+@click.option("--client-id", help="Use client credentials. Type the secret, or pipe it in.")
 @click.option(
     "--origin",
     "origins",
@@ -24,8 +24,8 @@ _OVERRIDDEN = "Note: the client credentials in the environment are used in place
     help="Another server to send the login to, as for a store that is shared with you. Repeatable. "
     "Without PROVIDER, it is added to the saved login.",
 )
-@click.option("--no-browser", is_flag=True, help="Only print the address to open.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="For the browser's return.")
+@click.option("--no-browser", is_flag=True, help="Print the login URL without opening a browser.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The redirect's local port.")
 def login(
     provider: str | None,
     client_id: str | None,
@@ -40,11 +40,11 @@ def login(
     from solid_memory.backends.mirror.files import wipe_mirrors
     from solid_memory.solid.login import saved
     from solid_memory.solid.login.browser import browser_login
-    from solid_memory.solid.login.dpop import Prover
-    from solid_memory.solid.login.provider import Client, provider_for, secure
+    from solid_memory.solid.login.dpop import ProofSigner
+    from solid_memory.solid.login.provider import Client, provider_for, require_https
     from solid_memory.solid.scope import origin_of
 
-    origins = tuple(secure(origin_of(url)) for url in origins)
+    origins = tuple(require_https(origin_of(url)) for url in origins)
     if provider is None and origins and (current := saved.saved_login()):
         current.add_origins(origins)
         click.echo(printable(f"The login is sent to {', '.join(sorted(current.origins))}."))
@@ -56,7 +56,7 @@ def login(
         provider = old.provider.url
     if provider is None and not sys.stdin.isatty():
         raise click.UsageError("give your WebID, or your login provider's address")
-    prover, issuer = Prover(), provider_for(provider or click.prompt("Your WebID or provider"))
+    prover, issuer = ProofSigner(), provider_for(provider or click.prompt("Your WebID or provider"))
 
     def show(url: str) -> None:
         import webbrowser
@@ -68,12 +68,12 @@ def login(
     if client_id is None:
         client, tokens = browser_login(issuer, prover, show, port)
     else:
-        client = Client(client_id.strip(), _secret())
+        client = Client(client_id.strip(), _read_secret())
         tokens = issuer.tokens(client, prover, grant_type="client_credentials", scope="webid")
     kept = old.origins if old and old.webid == tokens.webid else ()
     made, replaced = saved.save_login(issuer, client, prover, tokens, (*origins, *kept))
     click.echo(printable(f"Logged in as {made.webid}. Next: solid-memory init --pod"))
-    _note_overriding()
+    _note_environment_credentials()
     try:
         if old and old.webid != made.webid:
             click.echo(printable(f"Logged {old.webid} out."))
@@ -83,12 +83,12 @@ def login(
             _revoke(replaced)
 
 
-def _note_overriding() -> None:
+def _note_environment_credentials() -> None:
     if os.environ.get("SOLID_MEMORY_CLIENT_ID"):
         click.echo(_OVERRIDDEN, err=True)
 
 
-def _secret() -> str:
+def _read_secret() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Client secret", hide_input=True)).strip()
     if secret := sys.stdin.buffer.readline(4096).decode("utf-8-sig", "replace").strip():
@@ -98,12 +98,12 @@ def _secret() -> str:
 
 @click.command()
 def logout() -> None:
-    """Remove the saved login, and this machine's mirrors of what it could read."""
+    """Remove the saved login, and this machine's mirrors of the pods that it read."""
     from solid_memory.backends.mirror.files import wipe_mirrors
     from solid_memory.solid.login.saved import remove_login
 
     saved = remove_login()
-    _note_overriding()
+    _note_environment_credentials()
     if saved is None:
         click.echo("No login is saved.")
         return
@@ -126,7 +126,7 @@ def _revoke(saved: dict[str, Any]) -> None:
 
 @click.command()
 def whoami() -> None:
-    """Show your WebID, once the login is seen to work."""
+    """Check that your login works, and show your WebID."""
     from solid_memory.solid.login.saved import required_login
 
     current = required_login()

@@ -1,4 +1,4 @@
-"""`add`, `edit`, `forget` and `unforget`."""
+"""The commands that change memories: `add`, `edit`, `forget` and `unforget`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import print_memories, printable
-from solid_memory.cli.session import fetch, open_store
+from solid_memory.cli.session import open_store, require_memory
 from solid_memory.errors import InvalidInputError, LimitError, SolidMemoryError
 
 if TYPE_CHECKING:
@@ -20,25 +20,25 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("text")
 @options.fields
-@click.option("--created", type=options.TIME, help="When it was learned. Default: now.")
+@click.option("--created", type=options.TIME, help="The memory's creation time. Default: now.")
 @options.as_json
 def add(text: str, as_json: bool, **fields: Any) -> None:
-    """Remember TEXT, or with "-" the standard input."""
-    text = _text(text)
+    """Store TEXT as a memory. If TEXT is "-", read it from the standard input."""
+    text = _read_text(text)
     store = open_store(create=True)
-    memory = store.create(text, **options.given(fields))
+    memory = store.create(text, **options.only_given(fields))
     _report(store, [memory], "Added", as_json)
-    click.echo(printable(_audience(store, memory)), err=as_json)
+    click.echo(printable(_describe_audience(store, memory)), err=as_json)
 
 
 @click.command()
 @click.argument("id")
 @click.argument("new_text", metavar="[TEXT]", required=False)
-@click.option("--text", help="The same as TEXT.")
+@click.option("--text", help="The new text, as an alternative to TEXT.")
 @options.fields
-@click.option("--no-keywords", is_flag=True, help="Remove its tags.")
+@click.option("--no-keywords", is_flag=True, help="Remove all of the memory's tags.")
 @click.option("--unhide", is_flag=True, help="Show it again to the apps that deleted it.")
-@click.option("--if-match", metavar="ETAG", help="Only if it has not changed since.")
+@click.option("--if-match", metavar="ETAG", help="Edit it only if it still has this ETag.")
 @options.as_json
 def edit(
     id: str,
@@ -50,23 +50,26 @@ def edit(
     as_json: bool,
     **fields: Any,
 ) -> None:
-    """Change a memory's text or fields. With neither, open the text in your editor."""
+    """Change a memory's text or fields.
+
+    If you give neither, the text opens in your editor.
+    """
     if new_text is not None and text is not None:
         raise click.UsageError("give the text once: as TEXT or with --text")
-    changes = ({"keywords": ()} if no_keywords else {}) | options.given(fields)
+    changes = ({"keywords": ()} if no_keywords else {}) | options.only_given(fields)
     if (typed := text if new_text is None else new_text) is not None:
-        changes["text"] = _text(typed)
+        changes["text"] = _read_text(typed)
     store = open_store()
-    memory = fetch(store, id)
+    memory = require_memory(store, id)
     if changes or unhide:
         updated = store.update(memory.id, if_match=if_match, **changes)
         updated = store.unhide(memory.id) if unhide else updated
     else:
-        updated = _in_editor(store, memory, if_match or memory.etag)
+        updated = _edit_in_editor(store, memory, if_match or memory.etag)
     _report(store, [updated], "Unchanged:" if updated == memory else "Edited", as_json)
 
 
-def _in_editor(store: MemoryStore, memory: Memory, etag: str) -> Memory:
+def _edit_in_editor(store: MemoryStore, memory: Memory, etag: str) -> Memory:
     if not sys.stdin.isatty():
         raise click.UsageError("say what to change: give TEXT or an option")
     edited = click.edit(memory.text)
@@ -83,9 +86,12 @@ def _in_editor(store: MemoryStore, memory: Memory, etag: str) -> Memory:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.as_json
 def forget(ids: tuple[str, ...], as_json: bool) -> None:
-    """Hide memories and all copies of their texts from every agent, and keep them for audit."""
+    """Hide memories, and all copies of their texts, from every agent.
+
+    The memories stay in the store, where you can still see them or unforget them.
+    """
     store = open_store()
-    memories = [fetch(store, each) for each in ids]
+    memories = [require_memory(store, each) for each in ids]
     _report(store, [store.forget(memory.id) for memory in memories], "Forgot", as_json)
 
 
@@ -93,13 +99,14 @@ def forget(ids: tuple[str, ...], as_json: bool) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.as_json
 def unforget(ids: tuple[str, ...], as_json: bool) -> None:
-    """Bring forgotten memories back."""
+    """Make forgotten memories visible to agents again."""
     store = open_store()
-    memories = [fetch(store, each) for each in ids]
+    memories = [require_memory(store, each) for each in ids]
     _report(store, [store.unforget(memory.id) for memory in memories], "Restored", as_json)
 
 
-def _text(argument: str) -> str:
+def _read_text(argument: str) -> str:
+    """Return the text of an argument, or of the standard input if the argument is "-"."""
     from solid_memory.model.limits import DOCUMENT_BYTES
 
     if argument != "-":
@@ -122,7 +129,8 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _audience(store: MemoryStore, memory: Memory) -> str:
+def _describe_audience(store: MemoryStore, memory: Memory) -> str:
+    """Return a sentence that says which agents will see a new memory."""
     from solid_memory.repository.forgotten_texts import repeats_forgotten
 
     owners = store.owners()

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The `doctor` command, which checks a store and its server."""
 
 from __future__ import annotations
 

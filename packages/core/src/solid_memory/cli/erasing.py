@@ -1,4 +1,4 @@
-"""The `delete` command, which erases memories by id or all of one person's."""
+"""The `delete` command, which erases memories by id, or all of one person's."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--user", "-u", type=options.LABEL, help="Erase all that belongs to this user.")
+@click.option("--user", "-u", type=options.LABEL, help="Erase all of this user's data.")
 @options.tenant
-@click.option("--unclaimed", is_flag=True, help="With --user, also erase what may be theirs.")
-@click.option("--yes", "-y", is_flag=True, help="Don't ask before erasing all of a user's.")
+@click.option("--unclaimed", is_flag=True, help="With --user, also erase unclaimed records.")
+@click.option("--yes", "-y", is_flag=True, help="With --user, don't ask for confirmation.")
 @click.option("--json", "as_json", is_flag=True, help="With --user, print the receipt as JSON.")
 def delete(
     ids: tuple[str, ...],
@@ -31,14 +31,15 @@ def delete(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Erase memories for good: by id, or all of a user's.
+    """Erase memories permanently, by id or by user.
 
-    With --user, it exits with 1 while records remain that have no user but may be theirs.
+    With --user, the exit status is 1 if unclaimed records remain. Those are records that have no
+    user, but whose key or collection names this user.
     """
     if bool(ids) == (user is not None):
         raise click.UsageError("give either ids or --user")
     if user is not None:
-        _report(_erase_user(user, tenant, unclaimed=unclaimed, asking=not yes), as_json=as_json)
+        _report(_erase_user(user, tenant, unclaimed=unclaimed, confirm=not yes), as_json=as_json)
         return
     if tenant is not None or unclaimed or as_json:
         raise click.UsageError("--tenant, --unclaimed and --json go with --user")
@@ -49,17 +50,17 @@ def delete(
     click.echo(f"Erased {memory_count(len(targets))}.")
 
 
-def _erase_user(user: str, tenant: str | None, *, unclaimed: bool, asking: bool) -> ErasureReceipt:
+def _erase_user(user: str, tenant: str | None, *, unclaimed: bool, confirm: bool) -> ErasureReceipt:
     from solid_memory.repository.user_erasure import UnclaimedError
     from solid_memory.transfer.copying import read_in
 
     store = open_store()
     read_in(store)
-    if asking:
+    if confirm:
         found = store.find_user(user, tenant=tenant)
-        doubtful = found.unclaimed if unclaimed else []
-        if found.memories or doubtful:
-            more = f" and {len(doubtful):,} that may be" if doubtful else ""
+        unclaimed_records = found.unclaimed if unclaimed else []
+        if found.memories or unclaimed_records:
+            more = f" and {len(unclaimed_records):,} that may be" if unclaimed_records else ""
             what = f"{memory_count(len(found.memories))} about {found.user}{more}"
             confirm_erasing(printable(what))
     try:

@@ -12,15 +12,19 @@ from solid_memory.errors import SolidMemoryError
 from solid_memory.plugins.registry import get_plugins
 
 
-class _Warnings(logging.Handler):
+class _WarningHandler(logging.Handler):
+    """Prints the library's warnings to the standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         click.echo(f"Warning: {printable(record.getMessage())}", err=True)
 
 
-_WARNINGS = _Warnings(logging.WARNING)
+_WARNINGS = _WarningHandler(logging.WARNING)
 
 
-class _Root(click.Group):
+class _RootGroup(click.Group):
+    """Finds subcommands among the plugins, and prints each error as one line."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(get_plugins().supplied("commands"))
 
@@ -29,7 +33,8 @@ class _Root(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
+            # On Windows, a pipe does not use UTF-8 by default.
+            if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors=stream.errors)
         logger = logging.getLogger("solid_memory")
         logger.addHandler(_WARNINGS)
@@ -45,22 +50,22 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            ours = {name for parameter in self.params for name in parameter.opts}
-            if isinstance(error, click.NoSuchOption) and error.option_name in ours:
+            root_options = {name for parameter in self.params for name in parameter.opts}
+            if isinstance(error, click.NoSuchOption) and error.option_name in root_options:
                 raise click.UsageError(f"{error.option_name} goes before the command") from None
-            error.ctx = None  # One line, without the usage text.
+            error.ctx = None  # Without a context, Click leaves out the usage text.
             raise
 
 
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--store",
     metavar="LOCATION",
-    help="A folder or a pod container's URL. Default: $SOLID_MEMORY_STORE, then the store "
+    help="The store's folder or pod URL. Default: $SOLID_MEMORY_STORE, then the store "
     "that init set, then your data folder.",
 )
-@click.option("--allow-public", is_flag=True, help="Write even to a pod that anyone can read.")
-@click.option("--offline", is_flag=True, help="If the pod is out of reach, read its mirror.")
+@click.option("--allow-public", is_flag=True, help="Allow writes to a pod that anyone can read.")
+@click.option("--offline", is_flag=True, help="Read the local mirror if the pod is unreachable.")
 @click.version_option(package_name="solid-memory")
 def main(store: str | None, allow_public: bool, offline: bool) -> None:
     """See, correct, forget and erase what your agents remember."""

@@ -1,4 +1,4 @@
-"""`get`, `list`, `search`, `recall` and `index`."""
+"""The commands that find and show memories: `get`, `list`, `search`, `recall` and `index`."""
 
 import sys
 from typing import Any
@@ -7,14 +7,14 @@ import click
 
 from solid_memory.cli import options
 from solid_memory.cli.output import memory_count, print_details, print_memories
-from solid_memory.cli.session import fetch, note_owners_memories, open_store
+from solid_memory.cli.session import note_owners_memories, open_store, require_memory
 
 _TABLE_ROWS = 50
 _limit = click.option(
     "--limit",
     "-n",
     type=click.IntRange(0),
-    help=f"Show only the newest so many. Default: {_TABLE_ROWS} on a terminal, or else all.",
+    help=f"Show only this many of the newest. Default: {_TABLE_ROWS} on a terminal, or else all.",
 )
 
 
@@ -22,9 +22,12 @@ _limit = click.option(
 @click.argument("id")
 @options.as_json
 def get(id: str, as_json: bool) -> None:
-    """Show one memory whole. ID may be its first few characters, or its URL."""
+    """Show one memory in full.
+
+    ID can be the memory's id, the first four or more characters of it, or its URL.
+    """
     store = open_store()
-    memory = fetch(store, id)
+    memory = require_memory(store, id)
     if as_json:
         print_memories(store, [memory], as_json=True)
     else:
@@ -37,7 +40,7 @@ def get(id: str, as_json: bool) -> None:
 @options.as_json
 def list_(limit: int | None, as_json: bool, **filters: Any) -> None:
     """List memories, oldest first."""
-    _show(filters, limit, as_json)
+    _print_matches(filters, limit, as_json)
 
 
 @click.command()
@@ -46,8 +49,8 @@ def list_(limit: int | None, as_json: bool, **filters: Any) -> None:
 @_limit
 @options.as_json
 def search(limit: int | None, as_json: bool, **filters: Any) -> None:
-    """Find the memories that hold TEXT, in any letter case."""
-    _show(filters, limit, as_json)
+    """List the memories that contain TEXT, ignoring case."""
+    _print_matches(filters, limit, as_json)
 
 
 @click.command()
@@ -62,22 +65,22 @@ def recall(
 ) -> None:
     """Rank memories by how well they match a question."""
     store = open_store(embedder=None) if no_model else open_store()
-    hits = store.recall(" ".join(query), limit=limit, **options.given(filters))
+    hits = store.recall(" ".join(query), limit=limit, **options.only_given(filters))
     print_memories(store, [hit.memory for hit in hits], as_json=as_json, hits=hits, explain=explain)
     note_owners_memories(store, filters["user"])
 
 
 @click.command()
-@click.option("--user", "-u", type=options.LABEL, help="Only this user's memories.")
+@click.option("--user", "-u", type=options.LABEL, help="Embed only this user's memories.")
 def index(user: str | None) -> None:
-    """Embed the memories that have no vector yet, so that recall need not."""
+    """Embed the memories that have no vector, so that recall does not have to."""
     count = open_store().index(user=user)
     click.echo(f"Embedded {memory_count(count)}.")
 
 
-def _show(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
+def _print_matches(filters: dict[str, Any], limit: int | None, as_json: bool) -> None:
     store = open_store()
-    found = store.search(**options.given(filters))
+    found = store.search(**options.only_given(filters))
     if limit is None and not as_json and sys.stdout.isatty():
         limit = _TABLE_ROWS
     shown = found if limit is None else found[max(0, len(found) - limit) :]

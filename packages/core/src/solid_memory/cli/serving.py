@@ -21,9 +21,20 @@ def serve_app(
     host: str = "127.0.0.1",
     **options: Any,
 ) -> None:
-    """Serve with uvicorn, and return on a signal, so that the store is closed and scrubbed.
+    """Serve an ASGI app with uvicorn until the process is told to stop.
 
-    `app_at` is given the port that was opened, and `started` the URL. `options` are uvicorn's.
+    On Ctrl+C, SIGTERM or SIGHUP this returns normally, so that the command can close its store and
+    scrub what was erased. Call it from the main thread. It needs the `server` extra.
+
+    Args:
+        app_at: A function that takes the port that was opened, and returns the app.
+        port: The port to listen on, or 0 for any free port.
+        started: A function that is called with the server's URL once the port is open.
+        host: The address to listen on.
+        **options: More arguments for `uvicorn.Config`.
+
+    Raises:
+        InvalidInputError: If the port can't be opened, or the TLS certificate can't be loaded.
     """
     import uvicorn
 
@@ -36,7 +47,7 @@ def serve_app(
     with listener, suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
-        # An access log would hold tokens and what was searched for.
+        # The access log is off because it would record tokens and search queries.
         quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
         config = uvicorn.Config(app_at(port), **quiet | options)
         try:

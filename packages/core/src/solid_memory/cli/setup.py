@@ -1,4 +1,4 @@
-"""`init` and `plugins`."""
+"""The commands for setting up: `init` and `plugins`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from solid_memory.errors import AccessError, DeniedError, InvalidInputError, Sol
 from solid_memory.plugins.registry import get_plugins
 
 if TYPE_CHECKING:
-    from solid_memory.solid.discovery import Person
+    from solid_memory.solid.discovery import StoreDiscovery
     from solid_memory.solid.login.auth import SolidAuth
     from solid_memory.store.memory_store import MemoryStore
 
@@ -32,12 +32,13 @@ if TYPE_CHECKING:
     multiple=True,
     help="A user label by which agents know you. Repeatable; replaces the saved labels.",
 )
-@click.option("--pod", is_flag=True, help="Change to the store in your pod, making it if need be.")
+@click.option("--pod", is_flag=True, help="Switch to your pod's store, creating it if needed.")
 def init(location: str | None, owners: tuple[str, ...], pod: bool) -> None:
     """Set up a store, and say which user labels mean you.
 
-    A LOCATION, which is a folder or a pod container's URL, becomes your default store. If you are
-    logged in and have chosen none, that is the store in your pod, which is found or made.
+    LOCATION is a folder or a pod container's URL, and becomes your default store. If you are logged
+    in and have not chosen a default store, the store in your pod becomes the default. It is created
+    if it does not exist.
     """
     from solid_memory.store.location import chosen_location, resolve_location, set_default_location
 
@@ -63,7 +64,7 @@ def init(location: str | None, owners: tuple[str, ...], pod: bool) -> None:
         labels = [label.strip() for label in answer.split(",") if label.strip()]
     if not is_guest:
         store.set_owners(labels)
-        _register(store)
+        _register_in_type_index(store)
     if dropped := [label for label in saved if label not in labels]:
         click.echo(
             printable(f"Note: {' and '.join(dropped)} no longer means you, on any machine."),
@@ -84,23 +85,24 @@ def init(location: str | None, owners: tuple[str, ...], pod: bool) -> None:
         )
 
 
-def _person(login: SolidAuth) -> Person:
-    """The same one for all of a command, so that the profile and the type index are read once."""
-    from solid_memory.solid.discovery import Person
+def _current_person(login: SolidAuth) -> StoreDiscovery:
+    """Return the logged-in person, cached so that their profile and type index are read once."""
+    from solid_memory.solid.discovery import StoreDiscovery
 
     context = click.get_current_context()
     if __name__ not in context.meta:
-        context.meta[__name__] = context.with_resource(Person(str(login.webid), login))
-    person: Person = context.meta[__name__]
+        context.meta[__name__] = context.with_resource(StoreDiscovery(str(login.webid), login))
+    person: StoreDiscovery = context.meta[__name__]
     return person
 
 
 def _store_in_pod(*, required: bool) -> str | None:
+    """Return the URL that the user's pod has or should have for a store, or None if logged out."""
     from solid_memory.solid.login.saved import current_login, required_login
 
     if (login := required_login() if required else current_login()) is None:
         return None
-    me = _person(login)
+    me = _current_person(login)
     if len(found := me.stores()) > 1:
         raise InvalidInputError(f"you have several stores; give init one of {', '.join(found)}")
     return found[0] if found else me.storage + "memories/"
@@ -114,6 +116,7 @@ def _login_for(store: MemoryStore) -> SolidAuth | None:
 
 
 def _is_guest(store: MemoryStore) -> bool:
+    """Return whether the store is in a pod whose access rules this login may not read."""
     if _login_for(store):
         try:
             store.access()
@@ -122,11 +125,11 @@ def _is_guest(store: MemoryStore) -> bool:
     return False
 
 
-def _register(store: MemoryStore) -> None:
-    """Only a store in the user's own pod, and not one that is shared with them."""
+def _register_in_type_index(store: MemoryStore) -> None:
+    """List the store in the user's type index, if it is in their own pod and none is listed."""
     if login := _login_for(store):
         try:
-            me = _person(login)
+            me = _current_person(login)
             if not (stores := me.stores()):
                 if store.container.startswith(me.storage):
                     me.register(store.container)
@@ -138,6 +141,7 @@ def _register(store: MemoryStore) -> None:
 
 
 def _note_other_stores(before: str, store: MemoryStore) -> None:
+    """Tell the user if the previous default store still takes precedence or holds memories."""
     from solid_memory.backends.sqlite.backend import FILE_NAME
     from solid_memory.store.location import ENVIRONMENT_VARIABLE, is_same_place
 

@@ -1,4 +1,4 @@
-"""`import`, `export`, `copy` and `validate`."""
+"""The commands that move and check data: `import`, `export`, `copy` and `validate`."""
 
 from __future__ import annotations
 
@@ -17,39 +17,45 @@ if TYPE_CHECKING:
     from solid_memory.store.memory_store import MemoryStore
     from solid_memory.transfer.imported import Imported
 
-_USERS_NAMED = 10
-_PREVIEWED = 200
+_MAX_USERS_NAMED = 10
+_PREVIEW_LENGTH = 200
 
 
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--user", "-u", type=options.LABEL, help="Whom the records with no user are about.")
-@click.option("--format", "-f", metavar="NAME", help="Default: by its content or suffix.")
-@click.option("--dry-run", "-n", is_flag=True, help="Check it and say what would happen.")
+@click.option("--user", "-u", type=options.LABEL, help="The user for records that have none.")
+@click.option("--format", "-f", metavar="NAME", help="Default: detected from the file.")
+@click.option("--dry-run", "-n", is_flag=True, help="Show what would happen, and write nothing.")
 @click.option("--day-first/--month-first", default=None, help="How to read 01/02/2027.")
 def import_(files: tuple[str, ...], dry_run: bool, **choices: Any) -> None:
-    """Import an export, mem0's or the MCP memory server's JSON, CSV, notes or a pasted list.
+    """Import memories from files.
 
-    FILE may be a folder of Markdown notes, or "-" for the standard input. If a record is bad,
-    nothing is imported. Importing again adds nothing and revives nothing.
+    A FILE can be a solid-memory export, JSON from mem0 or the MCP memory server, CSV, Markdown
+    notes or a pasted list. It can also be a folder of Markdown notes, or "-" for the standard
+    input.
+
+    If any record is invalid, nothing is imported. Importing a file again adds no duplicates, and
+    does not bring back what you have forgotten or erased.
     """
     from solid_memory.transfer.importing import import_memories
 
     sources = (sys.stdin.buffer if file == "-" else file for file in files)
-    done = import_memories(_target(dry_run), *sources, dry_run=dry_run, **choices)
+    done = import_memories(_open_target(dry_run), *sources, dry_run=dry_run, **choices)
     for line in _summary(done, dry_run):
         click.echo(printable(line))
     if dry_run and done.imported and done.preview:
         click.echo("\nThe first of them:")
         rows = [
-            (local_time(m.created)[:10], m.user or "", m.text[:_PREVIEWED]) for m in done.preview
+            (local_time(m.created)[:10], m.user or "", m.text[:_PREVIEW_LENGTH])
+            for m in done.preview
         ]
         print_table(("CREATED", "USER", "TEXT"), rows)
     if done.clashing:
         raise SystemExit(1)
 
 
-def _target(dry_run: bool) -> MemoryStore:
+def _open_target(dry_run: bool) -> MemoryStore:
+    """Open the store to import into. A dry run uses an empty one if the store does not exist."""
     from solid_memory.store.location import IN_MEMORY
     from solid_memory.store.memory_store import MemoryStore
 
@@ -62,6 +68,7 @@ def _target(dry_run: bool) -> MemoryStore:
 
 
 def _summary(done: Imported, dry_run: bool) -> list[str]:
+    """Return the lines that tell the user what an import did."""
     verb = "Would import" if dry_run else "Imported"
     lines = [f"{verb} {done.imported:,} of {memory_count(done.found)} ({', '.join(done.formats)})."]
     others = {
@@ -79,7 +86,7 @@ def _summary(done: Imported, dry_run: bool) -> list[str]:
     if not done.imported:
         return lines
     users = sorted(user for user in done.seen_by if user is not None)
-    if len(users) > _USERS_NAMED:
+    if len(users) > _MAX_USERS_NAMED:
         lines.append(f"The agents of {len(users):,} users will see those about their own user.")
     elif users:
         whose = "them" if len(users) == 1 else "those about their own user"
@@ -95,16 +102,17 @@ def _summary(done: Imported, dry_run: bool) -> list[str]:
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--format", "-f", metavar="NAME", help="Default: by its suffix, or else jsonl.")
-@click.option("--user", "-u", type=options.LABEL, help="Only this user's memories.")
+@click.option("--format", "-f", metavar="NAME", help="Default: from FILE's suffix, or else jsonl.")
+@click.option("--user", "-u", type=options.LABEL, help="Export only this user's memories.")
 @options.tenant
-@click.option("--unclaimed", is_flag=True, help="With --user, also the records that may be theirs.")
-@click.option("--include-forgotten", is_flag=True, help="In Markdown and CSV too.")
+@click.option("--unclaimed", is_flag=True, help="With --user, add records that may be theirs.")
+@click.option("--include-forgotten", is_flag=True, help="Add forgotten memories to .md or .csv.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 def export(file: str | None, **choices: Any) -> None:
-    """Write the store to FILE: .jsonl or .trig to lose nothing, .md or .csv to read.
+    """Write the store's memories to FILE.
 
-    With no FILE, or "-", it goes to the standard output.
+    Use .jsonl or .trig for a complete backup, and .md or .csv for people to read. If FILE is "-" or
+    is not given, the export goes to the standard output.
     """
     from solid_memory.transfer.exporting import export_memories
 
@@ -131,7 +139,10 @@ def export(file: str | None, **choices: Any) -> None:
 @click.argument("source")
 @click.argument("target")
 def copy(source: str, target: str) -> None:
-    """Copy a store, in a folder or a pod, into another. To resume or update it, repeat."""
+    """Copy the store at SOURCE into the store at TARGET.
+
+    Each can be a folder or a pod container's URL. To resume or update a copy, run it again.
+    """
     from solid_memory.transfer.store_copy import copy_store
 
     done = copy_store(open_store(source), open_store(target, create=True))
@@ -152,10 +163,13 @@ def copy(source: str, target: str) -> None:
 
 
 @click.command()
-@click.option("--shapes", type=click.Path(path_type=Path), help="Default: the model's own.")
+@click.option("--shapes", type=click.Path(path_type=Path), help="Default: the built-in shapes.")
 @options.as_json
 def validate(shapes: Path | None, as_json: bool) -> None:
-    """Check every memory against SHACL shapes. Exits with 1 if any document fails."""
+    """Check every memory against SHACL shapes.
+
+    The exit status is 1 if any document fails.
+    """
     from solid_memory.transfer.validation import MODEL_SHAPES, validate_store
 
     store = open_store()

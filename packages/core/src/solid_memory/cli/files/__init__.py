@@ -1,4 +1,4 @@
-"""`files`: folders that follow you between machines, and the protocol under them."""
+"""The `files` command group, for synced folders and the file memory protocol."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`files sync`, `push`, `stage`, `status` and `diff`."""
+"""The `files` commands that work on a folder: `sync`, `push`, `stage`, `status` and `diff`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from solid_memory.files.folder.pushing import Missing, Remote
     from solid_memory.files.folder.synced import Difference, Synced, SyncedFolder
 
-_TOKEN = "SOLID_MEMORY_FILES_TOKEN"
+_TOKEN_ENV = "SOLID_MEMORY_FILES_TOKEN"
+_PATH = click.Path(path_type=Path)
 _OUTCOMES = {
     "pushed": "Pushed {}",
     "merged": "Merged {}",
@@ -30,19 +31,21 @@ _OUTCOMES = {
 }
 
 
-def _on_a_folder(*, create: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _folder_command(*, create: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return a decorator that adds the folder options, and passes the command a `SyncedFolder`."""
+
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-        @click.option("--name", metavar="PROJECT", help="The same on each machine. Remembered.")
-        @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out. Remembered.")
+        @click.argument("folder", metavar="DIR", type=_PATH)
+        @click.option("--name", metavar="PROJECT", help="The project's name on all machines.")
+        @click.option("--exclude", multiple=True, metavar="GLOB", help="Don't sync these paths.")
         @click.option(
             "--server",
             metavar="URL",
             envvar="SOLID_MEMORY_FILES_SERVER",
             show_envvar=True,
-            help="Go through a file memory server, and not the store. Remembered.",
+            help="Sync through a file memory server instead of opening the store.",
         )
-        @click.option("--token-file", type=click.Path(path_type=Path), help=f"Default: ${_TOKEN}.")
+        @click.option("--token-file", type=_PATH, help=f"Default: the token in ${_TOKEN_ENV}.")
         @owner_option
         @functools.wraps(command)
         def run(
@@ -56,8 +59,8 @@ def _on_a_folder(*, create: bool) -> Callable[[Callable[..., None]], Callable[..
         ) -> None:
             from solid_memory.files.folder.synced import SyncedFolder
 
-            project, route = named_owner(name, owner), _route(folder, server, token_file)
-            remote = _remote(route, create)
+            project, route = named_owner(name, owner), _choose_route(folder, server, token_file)
+            remote = _open_remote(route, create)
             command(
                 SyncedFolder(remote, folder, project, exclude=exclude or None, route=route), **rest
             )
@@ -67,8 +70,11 @@ def _on_a_folder(*, create: bool) -> Callable[[Callable[..., None]], Callable[..
     return decorate
 
 
-def _route(folder: Path, server: str | None, token_file: Path | None) -> dict[str, str]:
-    """What was given now, or else the last time, so that a hook reaches the same place."""
+def _choose_route(folder: Path, server: str | None, token_file: Path | None) -> dict[str, str]:
+    """Return the store or server to sync with, as given in the options or else as last saved.
+
+    The saved choice lets an agent's hook reach the same place without repeating the options.
+    """
     from solid_memory.files.folder.synced import saved_route
     from solid_memory.store.location import FOLDER, resolve_location, scheme_of
 
@@ -82,26 +88,26 @@ def _route(folder: Path, server: str | None, token_file: Path | None) -> dict[st
     return {"store": str(Path(store).expanduser().absolute()) if is_path else store}
 
 
-def _remote(route: dict[str, str], create: bool) -> Remote:
+def _open_remote(route: dict[str, str], create: bool) -> Remote:
     if "server" not in route:
         from solid_memory.files.memory import FileMemory
 
         return FileMemory(open_store(route.get("store"), create=create))
     from solid_memory.files.service.client import Connection
 
-    token = os.environ.get(_TOKEN, "")
+    token = os.environ.get(_TOKEN_ENV, "")
     if path := route.get("token_file"):
         try:
             token = Path(path).read_text("utf-8-sig", "replace")
         except OSError as error:
             raise InvalidInputError(f"can't read the token in {path}: {error.strerror}") from None
     if not token.strip():
-        raise InvalidInputError(f"a server needs a token, in --token-file or ${_TOKEN}")
+        raise InvalidInputError(f"a server needs a token, in --token-file or ${_TOKEN_ENV}")
     return click.get_current_context().with_resource(Connection(route["server"], token.strip()))
 
 
 @click.command()
-@_on_a_folder(create=True)
+@_folder_command(create=True)
 @click.option("--adopt", is_flag=True, help="Rename DIR to DIR.original, and put the link there.")
 @click.option(
     "--missing",
@@ -110,10 +116,12 @@ def _remote(route: dict[str, str], create: bool) -> Remote:
 )
 @click.option("--quiet", "-q", is_flag=True, help="Print only conflicts and errors.")
 def sync(folder: SyncedFolder, adopt: bool, missing: Missing | None, quiet: bool) -> None:
-    """Push DIR's edits, and bring in those of your other machines.
+    """Push DIR's edits, and pull those of your other machines.
 
     If DIR is new or empty, it becomes a link to the merged files. If it has files of its own, they
     are pushed and never changed, and the link is DIR.synced.
+
+    The folder remembers --name, --exclude and --server, so you need to give them only once.
     """
     done = folder.sync(adopt=adopt, missing=missing)
     _report(done, quiet)
@@ -127,23 +135,23 @@ def sync(folder: SyncedFolder, adopt: bool, missing: Missing | None, quiet: bool
 
 
 @click.command()
-@_on_a_folder(create=True)
+@_folder_command(create=True)
 def push(folder: SyncedFolder) -> None:
-    """Push DIR's edits, and change no folder."""
+    """Push DIR's edits without changing any local files."""
     _report(folder.push(), quiet=False)
 
 
 @click.command()
-@_on_a_folder(create=False)
+@_folder_command(create=False)
 def stage(folder: SyncedFolder) -> None:
     """Write the stored files to a new folder, and print its path."""
     click.echo(folder.stage())
 
 
 @click.command()
-@_on_a_folder(create=False)
+@_folder_command(create=False)
 def status(folder: SyncedFolder) -> None:
-    """Show what a sync would push and bring in."""
+    """Show what a sync would push and pull."""
     found = folder.status()
     lines = [
         *(f"{_change(each)} here: {each.path}" for each in found.outgoing),
@@ -155,7 +163,7 @@ def status(folder: SyncedFolder) -> None:
 
 
 @click.command()
-@_on_a_folder(create=False)
+@_folder_command(create=False)
 @click.option("--incoming", is_flag=True, help="Show the other machines' edits instead.")
 def diff(folder: SyncedFolder, incoming: bool) -> None:
     """Show the edits in DIR that have not been pushed."""

@@ -1,4 +1,4 @@
-"""The `files` commands that work on a project in the store, and not on a folder."""
+"""The `files` commands that work on a project in the store, without a local folder."""
 
 from __future__ import annotations
 
@@ -25,16 +25,16 @@ if TYPE_CHECKING:
     from solid_memory.files.memory import FileMemory
     from solid_memory.files.wire import Owner
 
-_graph = click.option("--graph", metavar="IRI", help="Default: the one that folders use.")
+_graph_option = click.option("--graph", metavar="IRI", help="Default: the graph of synced folders.")
 
 
-def _tidy(path: str) -> str:
+def _normalise_path(path: str) -> str:
     return PurePath(path).as_posix()
 
 
-def _of_a_project(command: options.F) -> options.F:
-    name = click.option("--name", metavar="PROJECT", help="Needed if there are several.")
-    return name(owner_option(_graph(command)))
+def _project_options(command: options.F) -> options.F:
+    name = click.option("--name", metavar="PROJECT", help="Required if there are several projects.")
+    return name(owner_option(_graph_option(command)))
 
 
 def _open(graph: str | None, *, create: bool = False) -> FileMemory:
@@ -44,9 +44,10 @@ def _open(graph: str | None, *, create: bool = False) -> FileMemory:
     return FileMemory(open_store(create=create), graph or GRAPH)
 
 
-def _project(
+def _open_project(
     name: str | None, owner: tuple[str, str, str] | None, graph: str | None
 ) -> tuple[FileMemory, Owner]:
+    """Return the file memory and the project that the options name, or else its only project."""
     from solid_memory.files.projects import described
 
     wanted, files = named_owner(name, owner), _open(graph)
@@ -64,7 +65,7 @@ def _project(
 
 
 @click.command("list")
-@_graph
+@_graph_option
 @options.as_json
 def list_(graph: str | None, as_json: bool) -> None:
     """List the store's projects."""
@@ -80,18 +81,18 @@ def list_(graph: str | None, as_json: bool) -> None:
             dict(zip(("name", "files", "committed_at"), each, strict=True)) for each in found
         )
     else:
-        rows = [(name, f"{count:,}", _local(when)) for name, count, when in found]
+        rows = [(name, f"{count:,}", _local_timestamp(when)) for name, count, when in found]
         print_table(("PROJECT", "FILES", "CHANGED"), rows)
 
 
 @click.command()
-@click.argument("path", required=False, type=_tidy)
-@_of_a_project
+@click.argument("path", required=False, type=_normalise_path)
+@_project_options
 @click.option("--limit", "-n", type=click.IntRange(0), default=20, show_default=True)
 @options.as_json
 def log(path: str | None, limit: int, as_json: bool, **project: Any) -> None:
     """List the commits of a project or of one file, newest first."""
-    files, owner = _project(**project)
+    files, owner = _open_project(**project)
     if path is not None:
         files.show(owner, path)
     commits = [
@@ -109,21 +110,22 @@ def log(path: str | None, limit: int, as_json: bool, **project: Any) -> None:
         print_json(commits)
     else:
         rows = [
-            (str(c["number"]), _local(c["committed_at"]), c["change"], c["path"]) for c in commits
+            (str(c["number"]), _local_timestamp(c["committed_at"]), c["change"], c["path"])
+            for c in commits
         ]
         print_table(("COMMIT", "WHEN", "CHANGE", "PATH"), rows)
 
 
 @click.command()
-@click.argument("path", required=False, type=_tidy)
-@_of_a_project
+@click.argument("path", required=False, type=_normalise_path)
+@_project_options
 @click.option("--at", type=int, metavar="COMMIT", help="A number from the log. Default: the last.")
 @click.option("--diff", is_flag=True, help="Show what that revision changed.")
 def show(path: str | None, at: int | None, diff: bool, **project: Any) -> None:
     """Print a file exactly as it was after a commit."""
     from solid_memory.files.diff import file_diff
 
-    files, owner = _project(**project)
+    files, owner = _open_project(**project)
     number, file, previous = files.show(owner, path, at)
     if diff:
         old = files.show(owner, at=previous).file.text if previous else None
@@ -135,24 +137,24 @@ def show(path: str | None, at: int | None, diff: bool, **project: Any) -> None:
 
 
 @click.command()
-@click.argument("path", type=_tidy)
-@_of_a_project
+@click.argument("path", type=_normalise_path)
+@_project_options
 def rm(path: str, **project: Any) -> None:
     """Delete a file on every machine. Its history stays."""
     from solid_memory.files.wire import Intent
 
-    files, owner = _project(**project)
+    files, owner = _open_project(**project)
     files.commit(Intent.after(files.read(owner), owner, path, None))
     click.echo(printable(f"Deleted {path}. Each folder follows at its next sync."))
 
 
 @click.command()
-@_of_a_project
-@click.option("--user", "-u", type=options.LABEL, help="Whom they are about. Default: you.")
+@_project_options
+@click.option("--user", "-u", type=options.LABEL, help="The memories' user. Default: you.")
 @click.option("--stop", is_flag=True, help="Erase those memories, and make no more.")
 def remember(user: str | None, stop: bool, **project: Any) -> None:
     """Keep a memory for each section of a project's Markdown files, from now on."""
-    files, owner = _project(**project)
+    files, owner = _open_project(**project)
     if stop:
         files.stop_remembering(owner)
         click.echo("The files' sections are no longer memories.")
@@ -162,15 +164,15 @@ def remember(user: str | None, stop: bool, **project: Any) -> None:
 
 
 @click.command()
-@_of_a_project
-@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@_project_options
+@click.option("--yes", "-y", is_flag=True, help="Don't ask for confirmation.")
 def erase(yes: bool, **project: Any) -> None:
-    """Erase a project's files from the store, with all their history, for good."""
+    """Permanently erase a project's files and all their history from the store."""
     from solid_memory.files.projects import described
 
     if project["name"] is None and not project["owner"]:
         raise click.UsageError("name the project to erase, with --name")
-    files, owner = _project(**project)
+    files, owner = _open_project(**project)
     what = printable(f"every revision of every file of {described(owner)}")
     if not yes:
         confirm_erasing(what)
@@ -181,17 +183,17 @@ def erase(yes: bool, **project: Any) -> None:
 
 
 @click.command()
-@_graph
-@click.option("--files", type=int, help="In a project, with deleted ones.")
-@click.option("--file-bytes", type=int)
-@click.option("--total-bytes", type=int, help="In a project's live files.")
+@_graph_option
+@click.option("--files", type=int, help="The most files in a project, counting deleted ones.")
+@click.option("--file-bytes", type=int, help="The most bytes in one file.")
+@click.option("--total-bytes", type=int, help="The most bytes in a project's current files.")
 def limits(graph: str | None, **given: int | None) -> None:
     """Show or change the limits on each project."""
     from msgspec.structs import asdict
 
     from solid_memory.files.wire import FileLimits
 
-    changes = options.given(given)
+    changes = options.only_given(given)
     files = _open(graph, create=bool(changes))
     wanted = asdict(files.limits()) | changes
     if changes:
@@ -200,7 +202,7 @@ def limits(graph: str | None, **given: int | None) -> None:
         click.echo(f"{name.replace('_', ' ')}: {value:,}")
 
 
-def _local(moment: str) -> str:
+def _local_timestamp(moment: str) -> str:
     from solid_memory.model.times import parse_time
 
     return local_time(parse_time(moment))

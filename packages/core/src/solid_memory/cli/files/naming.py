@@ -1,4 +1,4 @@
-"""Naming a project: by `--name`, or by the three IRIs of `--owner`."""
+"""The two ways to name a project: `--name`, or the three IRIs of `--owner`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from solid_memory.files.wire import Owner
 
 owner_option = click.option(
-    "--owner", nargs=3, metavar="DEPLOYMENT PROJECT CREW", help="In place of --name."
+    "--owner", nargs=3, metavar="DEPLOYMENT PROJECT CREW", help="Use three IRIs instead of --name."
 )
 
 
 def named_owner(name: str | None, owner: tuple[str, str, str] | None) -> Owner | None:
+    """Return the `Owner` that `--name` or `--owner` names, or None if neither was given."""
     from solid_memory.files.projects import owner_of
     from solid_memory.files.wire import Owner
 

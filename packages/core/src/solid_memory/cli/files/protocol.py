@@ -1,4 +1,7 @@
-"""The protocol's own commands. Their authority is that of whoever can open the database."""
+"""The `files` commands that run the protocol directly on a store.
+
+They need no token, so whoever can open the store can act for any owner.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +20,10 @@ if TYPE_CHECKING:
     from solid_memory.files.wire import Receipt
 
 T = TypeVar("T")
-_request = click.argument("request", metavar="FILE", type=click.File("rb"))
+_request_argument = click.argument("request", metavar="FILE", type=click.File("rb"))
 
 
-def _in_a_graph(command: options.F) -> options.F:
+def _graph_options(command: options.F) -> options.F:
     db = click.option("--db", required=True, metavar="PATH", help="The store's folder.")
     return db(click.option("--graph", required=True, metavar="IRI")(command))
 
@@ -35,7 +38,7 @@ def _open(db: str, graph: str, *, create: bool = False, shapes: str | None = Non
     return FileMemory(open_store(folder, create=create, shapes=shapes), graph)
 
 
-def _read(kind: type[T], request: BinaryIO) -> T:
+def _read_request(kind: type[T], request: BinaryIO) -> T:
     from solid_memory.files.wire import decode
     from solid_memory.model.limits import DOCUMENT_BYTES
 
@@ -58,60 +61,60 @@ def _print_receipt(found: Receipt | None) -> None:
 
 
 @click.command()
-@_in_a_graph
+@_graph_options
 def register(db: str, graph: str) -> None:
-    """Let a graph hold file memory."""
+    """Register a graph, so that it can hold file memory."""
     _open(db, graph, create=True).register()
     click.echo(printable(f"Registered {graph}"))
 
 
 @click.command()
-@_request
-@_in_a_graph
+@_request_argument
+@_graph_options
 def read(request: BinaryIO, db: str, graph: str) -> None:
     """Print the snapshot of the owner in FILE, as JSON."""
     from solid_memory.files.wire import COVERAGE, Owner, Reading
 
-    owner = _read(Owner, request)
+    owner = _read_request(Owner, request)
     _print(Reading(COVERAGE, _open(db, graph).read(owner)))
 
 
 @click.command()
-@_request
-@_in_a_graph
+@_request_argument
+@_graph_options
 def export(request: BinaryIO, db: str, graph: str) -> None:
     """Print the snapshot and files of the owner in FILE, as JSON."""
     from solid_memory.files.wire import Owner
 
-    owner = _read(Owner, request)
+    owner = _read_request(Owner, request)
     _print(_open(db, graph).export(owner))
 
 
 @click.command()
-@_request
-@_in_a_graph
+@_request_argument
+@_graph_options
 def receipt(request: BinaryIO, db: str, graph: str) -> None:
     """Print the receipt of the intent in FILE, if it was committed."""
     from solid_memory.files.wire import Intent
 
-    intent = _read(Intent, request)
+    intent = _read_request(Intent, request)
     _print_receipt(_open(db, graph).receipt(intent))
 
 
 @click.command()
-@_request
-@_in_a_graph
+@_request_argument
+@_graph_options
 @click.option("--local-authority", is_flag=True, help="Act for the owner with no credential.")
-@click.option("--shapes", metavar="FILE", help="SHACL shapes, in Turtle, that it must pass.")
+@click.option("--shapes", metavar="FILE", help="A Turtle file of SHACL shapes to check against.")
 def commit(
     request: BinaryIO, db: str, graph: str, local_authority: bool, shapes: str | None
 ) -> None:
-    """Commit the intent in FILE. Safe to repeat."""
+    """Commit the intent in FILE. It is safe to repeat this."""
     from solid_memory.files.wire import Intent
 
     if not local_authority:
         raise AccessError("nothing here proves who the owner is; --local-authority accepts that")
-    intent = _read(Intent, request)
+    intent = _read_request(Intent, request)
     _print_receipt(_open(db, graph, shapes=shapes).commit(intent))
 
 

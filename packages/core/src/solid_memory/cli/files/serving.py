@@ -1,4 +1,4 @@
-"""`files serve` and `files credential`."""
+"""The commands for the file memory server: `files serve` and `files credential`."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from solid_memory.errors import InvalidInputError, PluginError
 if TYPE_CHECKING:
     from solid_memory.files.service.credentials import Credentials
 
-_config = click.option(
+_config_option = click.option(
     "--config", "path", required=True, metavar="FILE", type=click.Path(path_type=Path)
 )
 
 
 @click.command()
-@_config
+@_config_option
 def serve(path: Path) -> None:
     """Serve one project's file memory over HTTP."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
@@ -41,7 +41,7 @@ def serve(path: Path) -> None:
         lambda _: app,
         server.port,
         lambda url: click.echo(f"Serving on {url}"),
-        _address(server.host, is_encrypted=bool(server.certificate)),
+        _checked_address(server.host, is_encrypted=bool(server.certificate)),
         ssl_certfile=server.certificate,
         ssl_keyfile=server.key,
         limit_concurrency=256,
@@ -49,7 +49,8 @@ def serve(path: Path) -> None:
     )
 
 
-def _address(host: str, *, is_encrypted: bool) -> str:
+def _checked_address(host: str, *, is_encrypted: bool) -> str:
+    """Return the address to listen on. Without TLS, it must be a loopback address."""
     import ipaddress
     import socket
 
@@ -63,13 +64,13 @@ def _address(host: str, *, is_encrypted: bool) -> str:
             f"on {host}, tokens and files would cross the network unencrypted; "
             "set certificate and key, or listen on loopback behind a proxy that has them"
         )
-    # A certificate is for the name, so that is what the URL must have.
+    # A certificate is issued for the host's name, so the URL must use the name.
     return host if is_encrypted else address
 
 
 @click.group()
 def credential() -> None:
-    """Make and revoke the server's tokens."""
+    """Create, list and revoke the server's tokens."""
 
 
 def _credentials(path: Path) -> Credentials:
@@ -81,11 +82,11 @@ def _credentials(path: Path) -> Credentials:
 
 @credential.command()
 @click.argument("name")
-@_config
-@click.option("--crew", metavar="IRI", help="Whom it stands for. Default: the owner of folders.")
-@click.option("--shared", is_flag=True, help="It stands for no one, and can only read.")
+@_config_option
+@click.option("--crew", metavar="IRI", help="The token's crew. Default: that of synced folders.")
+@click.option("--shared", is_flag=True, help="Create a read-only token that has no crew.")
 def add(name: str, path: Path, crew: str | None, shared: bool) -> None:
-    """Print a new token. Only its hash is kept."""
+    """Create a token and print it. Only its hash is stored."""
     from solid_memory.files.projects import CREW
 
     if shared and crew:
@@ -95,17 +96,17 @@ def add(name: str, path: Path, crew: str | None, shared: bool) -> None:
 
 @credential.command()
 @click.argument("name")
-@_config
+@_config_option
 def remove(name: str, path: Path) -> None:
-    """Revoke a token, at once."""
+    """Revoke a token immediately."""
     _credentials(path).remove(name)
     click.echo(printable(f"Revoked {name}"))
 
 
 @credential.command("list")
-@_config
+@_config_option
 def list_(path: Path) -> None:
-    """Show the credentials."""
+    """List the credentials."""
     found = _credentials(path).all()
     print_table(("NAME", "CREW"), [(name, each.crew or "(shared)") for name, each in found.items()])
 
