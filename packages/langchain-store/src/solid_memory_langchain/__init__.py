@@ -1,4 +1,4 @@
-"""LangGraph and LangChain stores on memory that its user owns."""
+"""LangGraph and LangChain stores that keep their data in solid-memory."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The `index` setting: which texts of a value are embedded, and by which model."""
+"""Embedding of items and queries according to LangGraph's `index` setting."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_pat
 from langgraph.store.base.embed import EmbeddingsLambda
 
 from solid_memory import InvalidInputError, Put, Record, View
-from solid_memory_langchain.mapping import Entry, settings_of
+from solid_memory_langchain.mapping import ItemValue, settings_of
 
 Vector = list[float]
 Loop = asyncio.AbstractEventLoop | None
@@ -19,7 +19,11 @@ Metric = Literal["cosine", "l2", "inner_product"]
 
 
 class Indexer:
-    """Runs in any thread. With a `loop`, an embedder that is only async is run on that loop."""
+    """Picks the texts of a value that the `index` setting names, and embeds them.
+
+    It can be called from any thread. An embedder that is only async runs on the `loop` that a
+    method is given, or on a temporary loop if that is None.
+    """
 
     def __init__(self, config: IndexConfig) -> None:
         if not isinstance(config, Mapping):
@@ -35,76 +39,82 @@ class Indexer:
         self._async_only = isinstance(self._embeddings, EmbeddingsLambda) and not hasattr(
             self._embeddings, "func"
         )
-        # SqliteStore reads them from "text_fields".
+        # SqliteStore calls this setting "text_fields".
         fields: Any = config.get("fields") or config.get("text_fields") or "$"
         self._fields: list[str] = [fields] if isinstance(fields, str) else [*fields]
-        # Vectors of other fields are as unlike ours as those of another model.
+        # The fields are part of the model name, so changing them invalidates the stored vectors.
         paths = json.dumps(sorted(set(self._fields)), separators=(",", ":"))
         self._prefix = "" if self._fields == ["$"] else f"{paths} "
         self._name = embed if isinstance(embed, str) else None
         self._models: WeakKeyDictionary[View, str] = WeakKeyDictionary()
         self._probes: dict[str, Vector] = {}
 
-    def model(self, view: View, loop: Loop) -> str:
-        """Each store has its own names for the models that have none."""
+    def model_name(self, view: View, loop: Loop) -> str:
+        """Return the model name under which a view's store keeps this embedder's vectors.
+
+        An embedder without a name is identified by its vector for a probe text. Each store assigns
+        its own name to such an embedder.
+        """
 
         def probe(text: str) -> Vector:
             if text not in self._probes:
-                self._probes[text] = self._documents([text], loop)[0]
+                self._probes[text] = self._embed_documents([text], loop)[0]
             return self._probes[text]
 
         if self._name is None and view not in self._models:
             self._models[view] = view.identify_model(probe)
         return self._prefix + (self._name or self._models[view])
 
-    def query(self, text: str, loop: Loop) -> Vector:
+    def embed_query(self, text: str, loop: Loop) -> Vector:
         if self._async_only:
-            return self._documents([text], loop)[0]
+            return self._embed_documents([text], loop)[0]
         return self._embeddings.embed_query(text)
 
     def texts(self, value: dict[str, Any], fields: Literal[False] | list[str] | None) -> list[str]:
+        """Return the texts to embed for a value. An item's own `fields` override the setting."""
         paths = self._fields if fields is None else fields or ()
         try:
             return [text for path in paths for text in get_text_at_path(value, path)]
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidInputError(f"the value can't be stored as JSON: {error}") from None
 
-    def vectors(self, groups: Sequence[list[str]], loop: Loop) -> list[list[Vector]]:
-        """The vectors for each group of texts, from one call of the model."""
+    def embed_groups(self, groups: Sequence[list[str]], loop: Loop) -> list[list[Vector]]:
+        """Return the vectors for each group of texts, using one call of the embedder."""
         texts = list(dict.fromkeys(text for group in groups for text in group))
-        by_text = dict(zip(texts, self._documents(texts, loop) if texts else (), strict=True))
+        by_text = dict(zip(texts, self._embed_documents(texts, loop) if texts else (), strict=True))
         return [[by_text[text] for text in group] for group in groups]
 
-    def embedded(self, view: View, puts: list[Put], loop: Loop) -> list[Put]:
-        """The puts, whose values are entries, with their vectors."""
-        texts = [self.texts(p.value, cast(Entry, p.value).settings.get("index")) for p in puts]
+    def add_vectors(self, view: View, puts: list[Put], loop: Loop) -> list[Put]:
+        """Return the puts with their vectors added. Each put's value must be an `ItemValue`."""
+        texts = [self.texts(p.value, cast(ItemValue, p.value).settings.get("index")) for p in puts]
         if not any(texts):
             return puts
-        model, vectors = self.model(view, loop), self.vectors(texts, loop)
+        model, vectors = self.model_name(view, loop), self.embed_groups(texts, loop)
         return [
             put._replace(vectors={model: rows}) for put, rows in zip(puts, vectors, strict=True)
         ]
 
-    def missing(self, records: list[Record], loop: Loop) -> list[list[Vector]]:
-        """Vectors for foreign memories, and for own ones that were edited or never embedded."""
-        return self.vectors([self._texts_of(record) for record in records], loop)
+    def embed_records(self, records: list[Record], loop: Loop) -> list[list[Vector]]:
+        """Return vectors for foreign memories, and for items that were edited or never embedded."""
+        return self.embed_groups([self._texts_of(record) for record in records], loop)
 
     def _texts_of(self, record: Record) -> list[str]:
         if record.is_foreign:
             return [record.memory.text] if record.memory.text else []
         return self.texts(record.value, settings_of(record.memory).get("index"))
 
-    def _documents(self, texts: list[str], loop: Loop) -> list[Vector]:
+    def _embed_documents(self, texts: list[str], loop: Loop) -> list[Vector]:
         if self._async_only and loop is not None and not loop.is_closed():
             call = self._embeddings.aembed_documents(texts)
             future = asyncio.run_coroutine_threadsafe(call, loop)
-            # A loop that closes meanwhile never answers, and later calls are waiting for this one.
+            # Poll, because a loop that closes never completes the future, and later calls would
+            # wait for this one forever.
             while not future.done():
                 if not wait([future], timeout=0.1).done and loop.is_closed():
-                    return self._documents(texts, None)
+                    return self._embed_documents(texts, None)
             vectors = future.result()
         elif self._async_only:
-            # In a thread, as this one may be running a loop.
+            # Use another thread, because this one may already be running an event loop.
             with ThreadPoolExecutor(1) as thread:
                 call = self._embeddings.aembed_documents(texts)
                 vectors = thread.submit(asyncio.run, call).result()

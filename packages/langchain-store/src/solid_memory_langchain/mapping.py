@@ -1,4 +1,7 @@
-"""Values and documents to and from memories. This is the plugin, and it imports no framework."""
+"""Conversion of LangGraph values and LangChain documents to and from memories.
+
+This module is the package's plugin entry point, so it must not import either framework.
+"""
 
 from __future__ import annotations
 
@@ -17,20 +20,22 @@ FRAMEWORK = "langgraph"
 DOCUMENTS = "langchain"
 
 Path = tuple[str, ...]
-# Where langmem, deepagents and LangGraph's guides put the text. The first that holds any counts.
+# The fields in which langmem, deepagents and LangGraph's guides put an item's text. The first one
+# that is not empty becomes the memory's text.
 _TEXT_PATHS = (("content",), ("content", "content"), ("text",), ("data",), ("memory",))
 
 
-class Entry(dict[str, Any]):
-    """A value, with what its put said about it."""
+class ItemValue(dict[str, Any]):
+    """An item's value, together with the settings and dates to store with it."""
 
     settings: Mapping[str, Any] = MappingProxyType({})
-    """Its own `index` and `ttl`, if it has any."""
+    """The `index` and `ttl` arguments of the put, if it had any."""
     expires: datetime | None = None
     dates: Mapping[str, datetime] | None = None
 
 
 def settings_of(memory: Memory) -> dict[str, Any]:
+    """Return the data stored with an item's memory, which includes any `index` and `ttl`."""
     native: dict[str, Any] = json.loads(memory.native or "{}")
     return native
 
@@ -45,22 +50,25 @@ def _texts(value: object, paths: Sequence[Path] = _TEXT_PATHS) -> dict[Path, str
     return {path: text for path in paths if (text := _text_at(value, path))}
 
 
-def _places(value: object, text: str, path: Path = ()) -> Iterator[Path]:
+def _paths_to(value: object, text: str, path: Path = ()) -> Iterator[Path]:
+    """Yield the path of each field in a value that equals a text."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _places(item, text, (*path, key))
+            yield from _paths_to(item, text, (*path, key))
     elif value == text:
         yield path
 
 
-def _with(value: dict[str, Any], path: Sequence[str], item: str | None) -> dict[str, Any]:
-    return {**value, path[0]: _with(value[path[0]], path[1:], item) if path[1:] else item}
+def _replace_at(value: dict[str, Any], path: Sequence[str], item: str | None) -> dict[str, Any]:
+    """Return a copy of a value in which the field at a path is replaced."""
+    return {**value, path[0]: _replace_at(value[path[0]], path[1:], item) if path[1:] else item}
 
 
 def _render(value: object, indent: str = "") -> str:
+    """Return a value as `name: value` lines, for an item that has no text field."""
     if isinstance(value, dict) and value:
         lines = []
-        # Sorted, so that a forgotten value is recognised in any order.
+        # Sort the keys, so that a forgotten value is recognised whatever their order.
         for key, item in sorted(value.items(), key=lambda pair: str(pair[0])):
             gap = f"\n{indent}  " if isinstance(item, dict) and item else " "
             lines.append(f"{key}:{gap}{_render(item, indent + '  ')}")
@@ -70,7 +78,7 @@ def _render(value: object, indent: str = "") -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def for_the_guides(memory: Memory) -> dict[str, Any]:
+def text_fields(memory: Memory) -> dict[str, Any]:
     """Return a memory's text in each field that langmem and LangGraph's guides read."""
     text = memory.text
     return {
@@ -83,17 +91,22 @@ def for_the_guides(memory: Memory) -> dict[str, Any]:
 
 
 class LangGraphMapping:
+    """Converts LangGraph values to and from memories.
+
+    `foreign` is the function that returns the value to show for a foreign memory.
+    """
+
     def __init__(self, foreign: Callable[[Memory], dict[str, Any]] | None = None) -> None:
-        self._foreign = foreign or for_the_guides
+        self._foreign = foreign or text_fields
 
     def to_draft(self, value: dict[str, Any]) -> Draft:
-        entry = value if isinstance(value, Entry) else Entry(value)
-        native: dict[str, Any] = {**entry.settings, "value": value}
+        item = value if isinstance(value, ItemValue) else ItemValue(value)
+        native: dict[str, Any] = {**item.settings, "value": value}
         if texts := _texts(value):
             text = next(iter(texts.values()))
             native["text_at"] = [path for path, found in texts.items() if found == text]
             for path in native["text_at"]:
-                native["value"] = _with(native["value"], path, None)
+                native["value"] = _replace_at(native["value"], path, None)
         else:
             try:
                 text = _render(value)
@@ -103,16 +116,16 @@ class LangGraphMapping:
                 message = f"the value can't be stored as JSON: {error}"
                 raise solid_memory.InvalidInputError(message) from None
         return solid_memory.Draft(
-            text, native, rendered=not texts, fields=entry.dates, expires=entry.expires
+            text, native, rendered=not texts, fields=item.dates, expires=item.expires
         )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
         value: dict[str, Any] = native["value"]
         for *steps, last in native.get("text_at", ()):
-            holder = value
+            parent = value
             for step in steps:
-                holder = holder[step]
-            holder[last] = memory.text
+                parent = parent[step]
+            parent[last] = memory.text
         return value
 
     def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
@@ -123,21 +136,21 @@ class LangGraphMapping:
 
     def edited_text(self, value: dict[str, Any], memory: Memory) -> str:
         shown = self._foreign(memory)
-        places = [*_places(shown, memory.text)]
-        # A usual field that was shown with something else in it does not hold the text.
+        shown_at = [*_paths_to(shown, memory.text)]
+        # Also look in the usual text fields, except those that were shown with another string.
         usual = [path for path in _TEXT_PATHS if not _text_at(shown, path)]
-        texts = set(_texts(value, places + usual).values())
+        texts = set(_texts(value, shown_at + usual).values())
         changed = texts - {memory.text}
         if value != shown and (not texts or len(changed) > 1):
             raise solid_memory.InvalidInputError(
                 f"{memory.id} is another app's memory, of which only the text can change; "
-                f"put one new text in {' or '.join('.'.join(path) for path in places + usual)}"
+                f"put one new text in {' or '.join('.'.join(path) for path in shown_at + usual)}"
             )
         return changed.pop() if changed else memory.text
 
 
 class DocumentMapping:
-    """A vector store's documents, as `{"text": ..., "metadata": ...}`."""
+    """Converts documents, given as `{"text": ..., "metadata": ...}`, to and from memories."""
 
     def to_draft(self, value: dict[str, Any]) -> Draft:
         return solid_memory.Draft(value["text"], {"metadata": value["metadata"]})

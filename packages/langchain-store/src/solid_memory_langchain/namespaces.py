@@ -1,4 +1,4 @@
-"""Which user a namespace is about, and which namespaces a listing asks for.
+"""Namespace patterns, which say whom a namespace is about, and the filters of a listing.
 
 This module imports no framework, because the command line loads it to erase a user.
 """
@@ -24,69 +24,79 @@ _WILDCARDS = ("*", USER, TENANT, ANY)
 _DEFAULT = (("memories", USER), (USER, "memories"))
 _USERS = "users"
 # A pattern is never this long, so a deeper namespace is judged by its first labels.
-_DEEPEST = 100
-# With "~" rather than "%", which deepagents refuses in a namespace.
+_MAX_DEPTH = 100
+# Escapes start with "~" because deepagents refuses "%" in a namespace.
 _ESCAPE = re.compile("~(2E|00|7E)")
-_UNFIT = re.compile("[.\0]|~(?=2E|00|7E)")
+_NEEDS_ESCAPE = re.compile("[.\0]|~(?=2E|00|7E)")
 
 
 def to_label(user: str) -> str:
-    """Return a namespace label for any user id, such as an email address.
+    """Return a valid namespace label for any user id, such as an email address.
 
-    LangGraph allows no "." in a label. `from_label` reverses this.
+    LangGraph allows no "." in a label, so this escapes it. `from_label` reverses the change.
+
+    Args:
+        user: The user's id.
+
+    Raises:
+        InvalidInputError: If the id is empty or is not a string.
     """
     if not isinstance(user, str) or not user:
         raise solid_memory.InvalidInputError("a user id must be a string, and not empty")
-    return _UNFIT.sub(lambda found: f"~{ord(found[0]):02X}", user)
+    return _NEEDS_ESCAPE.sub(lambda found: f"~{ord(found[0]):02X}", user)
 
 
 def from_label(label: str) -> str:
-    """Return the user id that a label stands for. Any other label is returned as it is."""
+    """Return the user id that a namespace label stands for.
+
+    Args:
+        label: A label from `to_label`. Any other label is returned unchanged.
+    """
     user = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), label)
     return user if user and to_label(user) == label else label
 
 
 class Patterns:
-    """An app's `shared` setting, together with the one `user` of a one-person app."""
+    """Finds the user of a namespace, from an app's `shared`, `user` and `tenant` settings."""
 
     def __init__(self, shared: Shared, user: str | None, tenant: str | None = None) -> None:
         self._user, self._tenant = user, tenant
         self._function = shared if callable(shared) else None
-        self.are_chosen = not isinstance(shared, bool)
+        self.are_custom = not isinstance(shared, bool)
         """Whether the app gave its own patterns or function."""
         if isinstance(shared, bool):
             self._patterns = [*_DEFAULT, *([("memories",)] if user else [])]
         else:
-            self._patterns = [] if callable(shared) else list(map(self._checked, shared))
-        self._matched = lru_cache(maxsize=4096)(self._match)
+            self._patterns = [] if callable(shared) else list(map(self._check_pattern, shared))
+        self._cached_match = lru_cache(maxsize=4096)(self._match)
 
     def shared_user(self, namespace: Namespace) -> str | None:
-        """Return the user with whose other apps a namespace is shared, if it is."""
-        return self._function(namespace) if self._function else self._matched(namespace)
+        """Return the user that a shared namespace is about, or None if it is not shared."""
+        return self._function(namespace) if self._function else self._cached_match(namespace)
 
     def belongs_to(self, namespace: Namespace) -> str | None:
         """Return the user to whom a namespace belongs, whether or not it is shared."""
-        for end in range(min(len(namespace), _DEEPEST), 0, -1):
-            if user := self._guarded(namespace[:end], is_whole=end == len(namespace)):
+        for end in range(min(len(namespace), _MAX_DEPTH), 0, -1):
+            if user := self._try_shared_user(namespace[:end], is_whole=end == len(namespace)):
                 return user
         if namespace[:1] == (_USERS,) and namespace[1:] and not self._is_a_tenant(namespace):
             return from_label(namespace[1])
         return self._user if namespace else None
 
     def spans_users(self, prefix: Namespace) -> bool:
-        """Return whether a prefix stops short of the label that says whose namespace it is."""
+        """Return whether a prefix ends before the label that names the user or the tenant."""
         return not prefix or any(
             {USER, TENANT}.intersection(pattern[len(prefix) :]) and _fits(pattern, prefix)
             for pattern in self._patterns
         )
 
     def earlier_users(self, namespace: Namespace) -> set[str]:
-        """Return the other users to whom a namespace may have belonged before these patterns.
+        """Return the other users to whom a namespace may have belonged under earlier patterns.
 
-        The defaults take ("memories", company, user) for the company's, and release 0.1 took a "*"
-        for a label of no account.
+        The default patterns assign ("memories", company, user) to the company. Release 0.1 ignored
+        the label that a "*" matched, rather than reading it as a tenant.
         """
-        if not self.are_chosen or (user := self.belongs_to(namespace)) is None:
+        if not self.are_custom or (user := self.belongs_to(namespace)) is None:
             return set()
         has_star = any("*" in each[: each.index(USER)] for each in self._patterns if USER in each)
         earlier = [
@@ -96,20 +106,20 @@ class Patterns:
         return {each for each in map(solid_memory.literal_user, earlier) if each and each != user}
 
     def namespaces_of(self, user: str, tenant: str | None) -> list[Namespace]:
-        """Return the user's shared namespaces, as far as the patterns spell them out."""
+        """Return the user's shared namespaces, except those whose pattern keeps a wildcard."""
         labels = {USER: to_label(user)}
         if tenant is not None:
             labels |= dict.fromkeys((TENANT, "*"), to_label(tenant))
         filled = (tuple(labels.get(part, part) for part in each) for each in self._patterns)
         return [each for each in filled if set(each).isdisjoint(_WILDCARDS)]
 
-    def _guarded(self, namespace: Namespace, *, is_whole: bool) -> str | None:
+    def _try_shared_user(self, namespace: Namespace, *, is_whole: bool) -> str | None:
         try:
             return self.shared_user(namespace)
         except (IndexError, ValueError):
             if is_whole:
                 raise
-            return None  # The app's function was written for its own namespaces, not their starts.
+            return None  # The app's function may expect whole namespaces, and fail on a prefix.
 
     def _is_a_tenant(self, namespace: Namespace) -> bool:
         """Return whether the app's own patterns give the label after "users" another meaning."""
@@ -145,7 +155,7 @@ class Patterns:
             for user in users
         ]
 
-    def _checked(self, pattern: Sequence[str]) -> Namespace:
+    def _check_pattern(self, pattern: Sequence[str]) -> Namespace:
         if isinstance(pattern, str) or not all(isinstance(part, str) for part in pattern):
             raise solid_memory.InvalidInputError(
                 f'shared takes a list of tuples, such as [("memories", "{USER}")]'
@@ -170,13 +180,13 @@ def _defaults() -> Patterns:
 
 
 def _fits(pattern: Namespace, namespace: Namespace) -> bool:
-    """Return whether a pattern and a namespace agree for as long as both last."""
+    """Return whether a pattern matches a namespace, up to the length of the shorter one."""
     pairs = zip(pattern, namespace, strict=False)
     return all(part == label or part in _WILDCARDS for part, label in pairs)
 
 
 def personal_data() -> solid_memory.PersonalData:
-    """Say whose an item is that was stored with no user, by the default patterns."""
+    """Return hooks that use the default patterns to find the user of an item that has none."""
 
     def user_of(memory: solid_memory.Memory) -> str | None:
         return _defaults().belongs_to(memory.collection)
@@ -188,8 +198,8 @@ def personal_data() -> solid_memory.PersonalData:
     return solid_memory.PersonalData(user_of, labels_of)
 
 
-def listed(namespaces: Iterable[Namespace], op: ListNamespacesOp) -> list[Namespace]:
-    """One page of the sorted namespaces that match."""
+def filter_namespaces(namespaces: Iterable[Namespace], op: ListNamespacesOp) -> list[Namespace]:
+    """Return the requested page of the sorted namespaces that match a listing's conditions."""
     for condition in op.match_conditions or ():
         namespaces = [namespace for namespace in namespaces if _matches(condition, namespace)]
     if op.max_depth is not None:

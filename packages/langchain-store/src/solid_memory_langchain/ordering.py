@@ -1,4 +1,7 @@
-"""What each async call reads and writes, so that `CallOrder` keeps those that conflict in order."""
+"""The paths that each async call reads and writes.
+
+`CallOrder` compares these paths to find the calls that conflict, and runs those in order.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
@@ -17,7 +20,7 @@ Path = tuple[Hashable, ...]
 
 
 def prefix_of(op: Op) -> Namespace:
-    """Return the namespace that an operation stays in or below."""
+    """Return the namespace prefix under which an operation reads or writes."""
     if isinstance(op, GetOp | PutOp):
         return tuple(op.namespace)
     if isinstance(op, SearchOp):
@@ -28,15 +31,21 @@ def prefix_of(op: Op) -> Namespace:
 
 
 def paths_of(namespaces: Iterable[Namespace], user_of: UserOf) -> Iterator[Path]:
-    """Yield the paths of some namespaces, and of their users, whose foreign memories they show."""
+    """Yield a path for each namespace and, if it is shared, a path for its user.
+
+    The user's path is needed because a shared namespace also shows that user's foreign memories.
+    """
     for namespace in dict.fromkeys(namespaces):
         yield ("namespaces", *namespace)
         if namespace and (user := user_of(namespace)):
             yield ("users", user)
 
 
-def joined(batches: Iterable[list[PutOp]]) -> Iterator[list[PutOp]]:
-    """Join batches of writes until a key repeats, since only its last write in a batch counts."""
+def merge_batches(batches: Iterable[list[PutOp]]) -> Iterator[list[PutOp]]:
+    """Yield consecutive batches of writes merged, starting a new batch when a key repeats.
+
+    Within one batch, only the last write to a key takes effect.
+    """
     ops: list[PutOp] = []
     seen: set[str] = set()
     for batch in batches:

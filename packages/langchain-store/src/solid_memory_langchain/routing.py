@@ -1,4 +1,4 @@
-"""Which store a namespace or a prefix is for, and moving items when the patterns change that."""
+"""Routing of namespaces to stores, and moving of items when the patterns change their user."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,37 +21,39 @@ _CALL = "a search or a listing"
 
 
 class Router:
-    """Finds the view for a namespace. Before a view's first use, its items get today's users.
+    """Finds the view of the store that holds a namespace.
 
-    In a fleet, `("alice",)` looks like `("settings",)`, so a directory in the fallback store has
-    the prefixes under which users have items.
+    Before a view is first used, its items are assigned to the users that the current patterns name.
+
+    In a fleet, a prefix such as `("alice",)` can't be told apart from one such as `("settings",)`.
+    So a directory in the fallback store records the prefixes under which each user has items.
     """
 
     def __init__(self, views: Views, patterns: Patterns) -> None:
         self._views, self._patterns = views, patterns
         self._claimed: WeakSet[View] = WeakSet()
-        self._stranded: set[str] | None = None
-        """The users whose items could not yet be moved out of the fallback. None until tried."""
-        self._fetched: set[tuple[str, str]] = set()
-        self._moving = freed_lock()
-        # Opening alone must be enough for `delete --user` to follow new patterns.
+        self._unmoved_users: set[str] | None = None
+        """The users whose items are still in the fallback store, or None before any move."""
+        self._moved_pairs: set[tuple[str, str]] = set()
+        self._move_lock = freed_lock()
+        # Claim on opening, so that `delete --user` follows new patterns even if no call is made.
         with suppress(SolidMemoryError):
-            views.main.claim(patterns.belongs_to, overrule=patterns.are_chosen, refresh=False)
+            views.main.claim(patterns.belongs_to, overrule=patterns.are_custom, refresh=False)
 
-    def holder(self, namespace: Namespace) -> str | None:
-        """In a fleet, return the user whose store a namespace is in."""
+    def store_user(self, namespace: Namespace) -> str | None:
+        """Return the user whose store holds a namespace, or None for the only or fallback store."""
         return self._patterns.belongs_to(namespace) if self._views.is_fleet else None
 
     def locate(self, namespace: Namespace) -> str | None:
-        """Return `holder`, after moving its items out of the stores that earlier patterns chose."""
-        if (user := self.holder(namespace)) is None:
+        """Return `store_user`, after moving its items out of the stores of earlier users."""
+        if (user := self.store_user(namespace)) is None:
             return None
         for earlier in self._patterns.earlier_users(namespace):
-            if (earlier, user) not in self._fetched:
-                # The app's function need not know a user who never existed.
+            if (earlier, user) not in self._moved_pairs:
+                # The fleet's location function may raise for a user who never existed.
                 with suppress(KeyError):
                     self._move(self._views.of(earlier), {user})
-                self._fetched.add((earlier, user))
+                self._moved_pairs.add((earlier, user))
         return user
 
     def view(self, user: object) -> View:
@@ -63,17 +65,17 @@ class Router:
             self._claim(view)
         return view
 
-    def note(self, namespaces: Iterable[Namespace]) -> None:
-        """Enter the prefixes of some namespaces in the directory, before items are put there."""
+    def save_prefixes(self, namespaces: Iterable[Namespace]) -> None:
+        """In a fleet, add the prefixes of namespaces to the directory. Call it before a put."""
         for namespace in set(namespaces) if self._views.is_fleet else ():
-            if user := literal_user(self.holder(namespace)):
+            if user := literal_user(self.store_user(namespace)):
                 starts = (namespace[:end] for end in range(1, len(namespace)))
                 spans = self._patterns.spans_users
-                unclear = [each for each in starts if not (self.holder(each) or spans(each))]
-                self._views.note(_PREFIXES, user, map(".".join, unclear), new=True)
+                ambiguous = [each for each in starts if not (self.store_user(each) or spans(each))]
+                self._views.note(_PREFIXES, user, map(".".join, ambiguous), new=True)
 
-    def searched(self, prefix: Namespace) -> View:
-        """Return the one view that holds all items under a prefix, or raise if there is none."""
+    def view_for_prefix(self, prefix: Namespace) -> View:
+        """Return the view that holds all the items under a prefix. Raise if they span stores."""
         views, main = self._views, self.view(None)
         if not views.is_fleet:
             return main
@@ -94,27 +96,30 @@ class Router:
         return view
 
     def _claim(self, view: View) -> None:
-        # The call itself will report a store that is out of reach, and a reader needs no claim.
+        """Assign a view's items to the users that the current patterns name."""
+        # If the store is unreachable, the caller's own operation will report it. An app with
+        # read-only access can't claim items, and does not need to.
         with suppress(StorageError):
             with suppress(AccessError):
-                view.claim(self._patterns.belongs_to, overrule=self._patterns.are_chosen)
+                view.claim(self._patterns.belongs_to, overrule=self._patterns.are_custom)
             self._claimed.add(view)
 
     def _empty_fallback(self, user: object) -> None:
         """Move the items that were stored in the fallback before a pattern gave them a user."""
         main = self._views.main
-        if self._stranded is None:
-            with self._moving:
-                if self._stranded is None:
-                    self._stranded = self._move_all(main)
-        if user in self._stranded:
+        if self._unmoved_users is None:
+            with self._move_lock:
+                if self._unmoved_users is None:
+                    self._unmoved_users = self._move_all(main)
+        if user in self._unmoved_users:
             self._move(main, {str(user)})
-            self._stranded.discard(str(user))
+            self._unmoved_users.discard(str(user))
 
     def _move_all(self, main: View) -> set[str]:
+        """Move users' items out of the fallback. If that fails, return the users to try again."""
         namespaces = main.collections(include_hidden=True)
-        users = {user for each in namespaces if (user := literal_user(self.holder(each)))}
-        self.note(namespaces)
+        users = {user for each in namespaces if (user := literal_user(self.store_user(each)))}
+        self.save_prefixes(namespaces)
         # One user's store that can't be opened must not stop the others' calls.
         with suppress(Exception):
             if users:
@@ -124,6 +129,6 @@ class Router:
 
     def _move(self, source: View, users: set[str]) -> None:
         def user_of(namespace: Namespace) -> str | None:
-            return user if (user := self.holder(namespace)) in users else None
+            return user if (user := self.store_user(namespace)) in users else None
 
         source.hand_over(user_of, self._views.of)

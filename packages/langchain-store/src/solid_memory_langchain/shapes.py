@@ -1,4 +1,4 @@
-"""The shape of an app's own items, and foreign memories shown in that shape."""
+"""Shapes, which describe an app's items so that foreign memories can be shown like them."""
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
@@ -8,20 +8,23 @@ from functools import lru_cache, reduce
 from typing import Any
 
 from solid_memory import Memory, compile_filter
-from solid_memory_langchain.mapping import for_the_guides
+from solid_memory_langchain.mapping import text_fields
 
 Value = dict[str, Any]
 
 _TEXT_FIELDS = ("content", "text", "data", "memory")
 _DATE_FIELDS = {"created_at": "created_at", "timestamp": "created_at", "updated_at": "updated_at"}
-# No standard value passes this filter. The core can tell so from an index, without reading any.
-_NEVER = {"kind": False}
+# No standard value passes this filter, and the core can tell that from an index alone.
+_MATCH_NOTHING = {"kind": False}
 _isoformat = lru_cache(maxsize=4096)(datetime.isoformat)
 
 
 def standard_value(memory: Memory) -> Value:
-    """Return the fields that shapes draw on. The core runs filters on this value."""
-    value = for_the_guides(memory)
+    """Return a foreign memory's standard value, which has every field that a shape can use.
+
+    The core runs filters on this value.
+    """
+    value = text_fields(memory)
     value["created_at"] = _isoformat(memory.created or memory.updated)
     value["updated_at"] = _isoformat(memory.updated)
     return value
@@ -29,17 +32,17 @@ def standard_value(memory: Memory) -> Value:
 
 @dataclass(frozen=True)
 class Shape:
-    """The fields of an app's items. It holds nothing of the items' values."""
+    """The field names and types of an app's items. It holds none of the items' data."""
 
     sources: dict[str, str] = field(default_factory=dict)
-    """The fields that a memory can fill, each with the field of the standard value that fills it.
+    """Maps each field that a memory can fill to the field of the standard value that fills it.
 
     If it is empty, the items have no place for a text, and foreign memories are not shown.
     """
     blanks: Value = field(default_factory=dict)
-    """The other fields, each with an empty value."""
+    """Maps each other field to an empty value of its type."""
     may_hold_files: bool = False
-    """Whether deepagents may list the namespace. It takes any item with `content` for a file."""
+    """Whether deepagents may list the namespace. It treats any item with `content` as a file."""
 
     def show(self, standard: Value) -> Value:
         """Return a foreign memory's standard value in this shape."""
@@ -56,11 +59,11 @@ class Shape:
 
     def translate(self, where: object) -> Mapping[str, Any]:
         """Return a filter that a standard value passes if its shown value would pass `where`."""
-        compile_filter(where)  # Only a valid filter can be taken apart.
+        compile_filter(where)  # Raise for an invalid filter before taking it apart.
         if not isinstance(where, Mapping):
-            return _NEVER
+            return _MATCH_NOTHING
         parts = [self._translate(name, condition) for name, condition in where.items()]
-        return _NEVER if _NEVER in parts else {"$and": parts}
+        return _MATCH_NOTHING if _MATCH_NOTHING in parts else {"$and": parts}
 
     def _translate(self, name: str, condition: Any) -> Mapping[str, Any]:
         if name in ("$and", "$or"):
@@ -70,10 +73,10 @@ class Shape:
         first, dot, rest = name.partition(".")
         if first in self.sources and name not in self.blanks:
             return {self.sources[first] + dot + rest: condition}
-        return {} if compile_filter({name: condition})(self.blanks) else _NEVER
+        return {} if compile_filter({name: condition})(self.blanks) else _MATCH_NOTHING
 
 
-UNKNOWN = Shape(
+DEFAULT_SHAPE = Shape(
     {"kind": "kind", "content": "content", "text": "text", "data": "text", "memory": "text"},
     may_hold_files=True,
 )
@@ -97,11 +100,11 @@ def shape_of(key: str, value: Value) -> Shape:
     return Shape(sources, {k: _blank(v) for k, v in value.items() if k not in sources})
 
 
-def merged(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
-    """Return one shape for several items, of which the first counts most.
+def merge_shapes(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
+    """Return one shape that fits several items. Where they disagree, the first one wins.
 
-    With `common_only`, it keeps only the blank fields that all of them have. That is enough for an
-    app that reads a field of every item, and it leaves out names that are one person's data.
+    With `common_only`, keep only the blank fields that all the items have. That is enough for an
+    app that reads a field of every item, and it leaves out field names that are one person's data.
     """
     shapes = list(shapes)
     files = any(each.may_hold_files for each in shapes)
@@ -115,7 +118,7 @@ def merged(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
         sources["content"] = "content"
     if common_only:
         blanks = reduce(_intersection, (each.blanks for each in others), first.blanks)
-        # The names inside a nested object are often one person's data, so they are never lent.
+        # The keys of a nested object are often one person's data, so never show them to another.
         if any(isinstance(blank, dict) and blank for blank in blanks.values()):
             return Shape(may_hold_files=files)
     else:
@@ -125,7 +128,7 @@ def merged(shapes: Iterable[Shape], *, common_only: bool = False) -> Shape:
 
 
 def _blank(value: object) -> object:
-    """Return the empty value of a type. For a flag that is None, as False would be an answer."""
+    """Return an empty value of the same type. A boolean gets None, since False states a fact."""
     if isinstance(value, dict):
         return {name: _blank(each) for name, each in value.items()}
     if isinstance(value, bool) or value is None:

@@ -1,4 +1,4 @@
-"""`SolidStore`: LangGraph's `BaseStore` over a view of a memory store."""
+"""`SolidStore` and `AsyncSolidStore`, which implement LangGraph's `BaseStore`."""
 
 import asyncio
 import logging
@@ -45,12 +45,12 @@ from solid_memory import (
 )
 from solid_memory_langchain.indexing import Indexer, Loop
 from solid_memory_langchain.learning import ShapeLearner
-from solid_memory_langchain.mapping import FRAMEWORK, Entry, LangGraphMapping
-from solid_memory_langchain.namespaces import Namespace, Patterns, Shared, listed
-from solid_memory_langchain.ordering import joined, paths_of, prefix_of
+from solid_memory_langchain.mapping import FRAMEWORK, ItemValue, LangGraphMapping
+from solid_memory_langchain.namespaces import Namespace, Patterns, Shared, UserOf, filter_namespaces
+from solid_memory_langchain.ordering import merge_batches, paths_of, prefix_of
 from solid_memory_langchain.routing import Router
 from solid_memory_langchain.shapes import Shape, standard_value
-from solid_memory_langchain.ttl import Sweeper, lifetime, refresh, sweep
+from solid_memory_langchain.ttl import Sweeper, refresh, sweep, to_duration
 from solid_memory_langchain.values import as_json
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ _log = logging.getLogger("solid_memory")
 
 
 class _Store(BaseStore):
-    """All but the calls that `AsyncSolidStore` has as coroutines."""
+    """The base of both stores. It has every method but the five that `AsyncSolidStore` awaits."""
 
     supports_ttl = True
 
@@ -75,15 +75,36 @@ class _Store(BaseStore):
         foreign: Callable[[Memory], dict[str, Any]] | Literal[False] | None = None,
         **options: Any,
     ) -> None:
-        """`options` go to `MemoryStore`. `shared=False` turns sharing off."""
+        """Open the store.
+
+        Args:
+            location: A folder, a pod container's URL, an open `MemoryStore`, a `Fleet`, or a
+                function from a user to a location. With None, the default store is opened.
+            index: LangGraph's embedding settings. Without them, queries are ranked by `recall`.
+            ttl: LangGraph's expiry settings, in minutes.
+            app: The app's name. Apps with different names are foreign to each other.
+            shared: The patterns of the namespaces to share, or a function that returns a shared
+                namespace's user. True means `("memories", "{user}")` and `("{user}", "memories")`,
+                and False turns sharing off.
+            user: The user of a one-person app, to whom all of its items belong.
+            tenant: The tenant that the app and all its users are in.
+            foreign: A function that returns the value to show for a foreign memory, or False to
+                show none. By default they are shown in the shape of the app's own items.
+            **options: Further arguments for `MemoryStore`, such as `auth`, or for `Fleet`.
+
+        Raises:
+            InvalidInputError: If `index`, `ttl`, a pattern or another argument is invalid.
+            StorageError: If the store can't be opened.
+        """
         settings = TTLConfig.__annotations__
         if ttl is not None and (not isinstance(ttl, Mapping) or ttl.keys() - settings.keys()):
             raise InvalidInputError(f"ttl takes a dict with any of {', '.join(settings)}")
-        self._shows_foreign = foreign is not False
         self.user = user
         shared = shared if callable(shared) or isinstance(shared, bool | str) else [*shared]
         self._patterns = patterns = Patterns(shared, user, tenant)
         self.user_of = patterns.shared_user
+        self._shown_user: UserOf = (lambda _: None) if foreign is False else self.user_of
+        """Returns the user whose foreign memories a namespace shows, if it shows any."""
         stores = open_stores(location, **options)
         self._owns_store = stores is not getattr(location, "store", location)
         # One-person apps use the same namespaces for different people, so each is its own origin.
@@ -105,6 +126,13 @@ class _Store(BaseStore):
             self._start_sweeper(None)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Run operations and return their results. Reads do not see the same batch's writes.
+
+        Raises:
+            InvalidInputError: If a key, a value or a filter is invalid, or if a search or a listing
+                spans several stores of a fleet.
+            NotFoundError: If a put edits a foreign memory that has been erased.
+        """
         return self.run(list(ops), None)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -122,9 +150,15 @@ class _Store(BaseStore):
     async def in_thread(
         self, call: Callable[[Loop], T], namespace: Namespace | None = None, *, writes: bool = True
     ) -> T:
-        """Run a function in a thread, in order with the other async calls.
+        """Run a function in a thread, in order with the other async calls. The tools use this.
 
-        Name the `namespace` that it keeps to, or else all other calls must take turns with it.
+        Args:
+            call: The function, which is given the running event loop.
+            namespace: The only namespace that it uses. With None, it may use any.
+            writes: Whether it may write.
+
+        Returns:
+            The function's result.
         """
         paths = [()] if namespace is None else paths_of([namespace], self.user_of)
         function = partial(call, asyncio.get_running_loop())
@@ -133,12 +167,12 @@ class _Store(BaseStore):
     def _write_batches(self, calls: list[tuple[list[PutOp], Loop]]) -> list[list[Result]]:
         """Write several calls' batches together. They share a namespace and an event loop."""
         batches, loop = [ops for ops, _ in calls], calls[0][1]
-        for ops in joined(batches):
+        for ops in merge_batches(batches):
             self.run(ops, loop)
         return [[None] * len(ops) for ops in batches]
 
     def close(self) -> None:
-        """Close the memory store too, unless it was handed in already open."""
+        """Stop the sweeper, and close the memory store unless it was passed in already open."""
         self._stop_sweeper(None)
         self._order.close()
         if self._owns_store:
@@ -159,7 +193,7 @@ class _Store(BaseStore):
     def _erase_user(self, user: str, unclaimed: bool, tenant: str | None) -> ErasureReceipt:
         for namespace in self._patterns.namespaces_of(user, tenant):
             self.router.locate(namespace)
-        # Getting a view first gives its stored items the users that today's patterns name.
+        # Getting a view first assigns the stored items to the users that the current patterns name.
         self.router.view(in_tenant(user, tenant) if self.views.is_fleet else None)
         return self.views.erase_user(user, unclaimed=unclaimed, tenant=tenant)
 
@@ -175,27 +209,32 @@ class _Store(BaseStore):
         return self._sweeper is None or self._sweeper.stop(timeout)
 
     def run(self, ops: Sequence[Op], loop: Loop) -> list[Result]:
+        """Do the work of `batch`. An embedder that is only async runs on `loop`, if given."""
         for op in ops:
             _validate(op)
         results = [self._read(op, loop) for op in ops]
         if writes := {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}:
-            puts = [self.as_put(op) for op in writes.values() if op.value is not None]
-            deletes = [
-                Delete(namespace, key, self._shown_user(namespace))
-                for (namespace, key), op in writes.items()
-                if op.value is None
-            ]
-            both: list[Put | Delete] = [*puts, *deletes]
-            self.router.note(put.collection for put in puts)
-            routed = ((self.router.locate(each.collection), each) for each in both)
-            for user, group in self.views.grouped(routed).items():
-                view = self.router.view(user)
-                its_puts = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
-                view.write([*its_puts, *(op for op in group if isinstance(op, Delete))])
-            if self._shapes:
-                self._shapes.note(puts)
-            self.check_sharing(put.collection for put in puts)
+            self._write(writes, loop)
         return results
+
+    def _write(self, writes: dict[tuple[Namespace, str], PutOp], loop: Loop) -> None:
+        """Embed and store the last write to each key, with one `View.write` for each store."""
+        puts = [self.as_put(op) for op in writes.values() if op.value is not None]
+        deletes = [
+            Delete(namespace, key, self._shown_user(namespace))
+            for (namespace, key), op in writes.items()
+            if op.value is None
+        ]
+        changes: list[Put | Delete] = [*puts, *deletes]
+        self.router.save_prefixes(put.collection for put in puts)
+        routed = ((self.router.locate(each.collection), each) for each in changes)
+        for user, group in self.views.grouped(routed).items():
+            view = self.router.view(user)
+            with_vectors = self.embedded(view, [op for op in group if isinstance(op, Put)], loop)
+            view.write([*with_vectors, *(op for op in group if isinstance(op, Delete))])
+        if self._shapes:
+            self._shapes.save_shapes(puts)
+        self.check_sharing(put.collection for put in puts)
 
     def _read(self, op: Op, loop: Loop) -> Result:
         if isinstance(op, PutOp):
@@ -215,31 +254,33 @@ class _Store(BaseStore):
                     shape = shape.for_listing()
                 found = self.records(op, loop, shape)
             if op.refresh_ttl and any(record.memory.expires for record in found):
-                refresh(self.router.searched(tuple(op.namespace_prefix)), found)
+                refresh(self.router.view_for_prefix(tuple(op.namespace_prefix)), found)
             return [_search_item(record, shape) for record in found]
         if isinstance(op, ListNamespacesOp):
-            return listed(self.router.searched(prefix_of(op)).collections(), op)
+            return filter_namespaces(self.router.view_for_prefix(prefix_of(op)).collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
 
     def view_of(self, namespace: Namespace) -> View:
+        """Return the `View` of the memory store that holds a namespace."""
         return self.router.view(self.router.locate(namespace))
 
-    def _shown_user(self, namespace: Namespace) -> str | None:
-        return self.user_of(namespace) if self._shows_foreign else None
-
     def _shape(self, namespace: Namespace) -> Shape | None:
-        """Return the learned shape of a namespace's foreign memories, if it goes by one."""
+        """Return the shape in which a namespace shows foreign memories, if shapes apply to it."""
         if self._shapes is None or (user := self.user_of(namespace)) is None:
             return None
-        return self._shapes.shape(self.router.searched(namespace), namespace, user)
+        return self._shapes.shape(self.router.view_for_prefix(namespace), namespace, user)
 
     def record(self, namespace: Namespace, key: str) -> Record | None:
+        """Return the `Record` under a key, whether it is an item or a foreign memory, or None."""
         return self.view_of(namespace).get(namespace, key, self._shown_user(namespace))
 
     def records(self, op: SearchOp, loop: Loop, shape: Shape | None = None) -> list[Record]:
-        """Search, for foreign memories too, unless a `shape` is given that can't show them."""
+        """Return the `Record`s that a search finds.
+
+        They include foreign memories, unless a `shape` is given that has no field for their text.
+        """
         prefix, indexer = tuple(op.namespace_prefix), self._indexer
-        view = self.router.searched(prefix)
+        view = self.router.view_for_prefix(prefix)
         scope = Scope(prefix, self._shown_user(prefix), where=as_json(op.filter))
         if shape and not shape.sources:
             scope.user = None
@@ -247,37 +288,41 @@ class _Store(BaseStore):
             scope.foreign_where = shape.translate(scope.where)
         if not op.query:
             return view.list(scope, limit=op.limit, offset=op.offset)
-        # A query never drops an item: langmem takes an empty result for a missing profile.
+        # Include the items that do not match the query, because langmem treats an empty result
+        # as a missing profile.
         if indexer is None:
             return view.recall(op.query, scope, limit=op.limit, offset=op.offset, unmatched=True)
         return view.nearest(
-            indexer.query(op.query, loop),
-            indexer.model(view, loop),
+            indexer.embed_query(op.query, loop),
+            indexer.model_name(view, loop),
             scope,
             limit=op.limit,
             offset=op.offset,
-            embed=lambda records: indexer.missing(records, loop),
+            embed=lambda records: indexer.embed_records(records, loop),
             metric=indexer.metric,
         )
 
     def as_put(self, op: PutOp) -> Put:
+        """Convert a `PutOp` to the core's `Put`, with the namespace's user and no vectors yet."""
         if not isinstance(op.value, Mapping):
             raise InvalidInputError(f"a value must be a dict, not {type(op.value).__name__}")
-        entry, namespace = Entry(as_json(dict(op.value))), tuple(op.namespace)
+        value, namespace = ItemValue(as_json(dict(op.value))), tuple(op.namespace)
         if op.index is not None:
-            entry.settings = {"index": op.index or False}
+            value.settings = {"index": op.index or False}
         if op.ttl is not None:
-            entry.expires = datetime.now(UTC) + lifetime("ttl", op.ttl)
-            entry.settings = {**entry.settings, "ttl": op.ttl}
+            value.expires = datetime.now(UTC) + to_duration("ttl", op.ttl)
+            value.settings = {**value.settings, "ttl": op.ttl}
         if user := self.user_of(namespace):
-            return Put(namespace, op.key, entry, user, vectors={})
-        holder = self._patterns.belongs_to(namespace)
-        return Put(namespace, op.key, entry, holder, vectors={}, private=holder is not None)
+            return Put(namespace, op.key, value, user, vectors={})
+        user = self._patterns.belongs_to(namespace)
+        return Put(namespace, op.key, value, user, vectors={}, private=user is not None)
 
     def embedded(self, view: View, puts: list[Put], loop: Loop = None) -> list[Put]:
-        return self._indexer.embedded(view, puts, loop) if self._indexer else puts
+        """Return the puts with their vectors added, or unchanged if the store has no `index`."""
+        return self._indexer.add_vectors(view, puts, loop) if self._indexer else puts
 
     def check_sharing(self, written: Iterable[Namespace]) -> None:
+        """Log a warning at the first write if sharing is on but no item's namespace is shared."""
         if not self._expects_sharing or not (namespaces := list(written)):
             return
         self._expects_sharing = False
@@ -293,51 +338,105 @@ class _Store(BaseStore):
 
 
 class SolidStore(_Store):
-    """A drop-in LangGraph store. Items in a `shared` namespace are memories about its user."""
+    """A LangGraph store that shares each user's memories with other apps.
+
+    An item in a `shared` namespace is stored as a memory about that namespace's user. Reads of such
+    a namespace also return the user's foreign memories, which are those that this app did not
+    write.
+
+    Attributes:
+        store: The underlying `MemoryStore`, which has the owner's full access. In a fleet, it is
+            the fallback store.
+    """
 
     def setup(self) -> None:
-        """The database stores need this call, and so apps make it. Ours is ready when opened."""
+        """Do nothing. This exists for apps that were written for the database stores."""
 
     def erase_user(
         self, user: str, *, unclaimed: bool = False, tenant: str | None = None
     ) -> ErasureReceipt:
-        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        """Erase a person's records from every app, as `MemoryStore.erase_user` does.
+
+        In a fleet, this covers both the person's own store and the fallback store.
+
+        Args:
+            user: The person's user id.
+            unclaimed: Also erase the records with no user whose key or collection names them.
+            tenant: The tenant that the person is in. The default is the store's `tenant`.
+
+        Returns:
+            A receipt for what was erased, which also names all that is known to remain.
+
+        Raises:
+            InvalidInputError: If `user` does not name one person, or the store has another tenant.
+            UnclaimedError: If unclaimed records remain. The person's own are still erased.
+        """
         return self._erase_user(user, unclaimed, tenant)
 
     def sweep_ttl(self) -> int:
-        """Erase the expired items, and count them."""
+        """Erase this app's expired items, and return how many there were.
+
+        In a fleet, this covers the stores that are open.
+        """
         return sweep(self.views)
 
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> Future[None]:
+        """Start a background thread that calls `sweep_ttl` at intervals.
+
+        Args:
+            sweep_interval_minutes: The interval. If it is given, any running sweeper is replaced.
+                The default is the one in the `ttl` setting, or else 5.
+
+        Returns:
+            A future that completes when the sweeper stops. Cancel it to stop the sweeper.
+
+        Raises:
+            InvalidInputError: If the interval is not a number, is negative, or is over 1,000 years.
+        """
         return self._start_sweeper(sweep_interval_minutes)
 
     def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
+        """Stop the background sweeper, and wait for it to end.
+
+        Args:
+            timeout: The longest time to wait, in seconds. With None, there is no limit.
+
+        Returns:
+            False if the sweeper is still running after the timeout, and otherwise True.
+        """
         return self._stop_sweeper(timeout)
 
 
 class AsyncSolidStore(_Store):
-    """`SolidStore` for apps that await these five calls, as on `AsyncPostgresStore`."""
+    """A `SolidStore` whose maintenance methods are coroutines, as on `AsyncPostgresStore`.
+
+    Those are `setup`, `erase_user`, `sweep_ttl`, `start_ttl_sweeper` and `stop_ttl_sweeper`. Their
+    arguments, results and errors are the same as on `SolidStore`.
+    """
 
     async def setup(self) -> None:
-        """The database stores need this call, and so apps make it. Ours is ready when opened."""
+        """Do nothing. This exists for apps that were written for the database stores."""
 
     async def erase_user(
         self, user: str, *, unclaimed: bool = False, tenant: str | None = None
     ) -> ErasureReceipt:
-        """Erase a person from every app, as `MemoryStore.erase_user` does, in a fleet too."""
+        """Erase a person's records from every app. See `SolidStore.erase_user`."""
         erase = partial(self._erase_user, user, unclaimed, tenant)
         return await self._order.run(erase, writes=[()])
 
     async def sweep_ttl(self) -> int:
+        """Erase this app's expired items, and return how many there were."""
         return await self._order.run(partial(sweep, self.views), writes=[()])
 
     async def start_ttl_sweeper(
         self, sweep_interval_minutes: float | None = None
     ) -> asyncio.Future[None]:
+        """Start the background sweeper. See `SolidStore.start_ttl_sweeper`."""
         future = await asyncio.to_thread(self._start_sweeper, sweep_interval_minutes)
         return asyncio.wrap_future(future)
 
     async def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:
+        """Stop the background sweeper. See `SolidStore.stop_ttl_sweeper`."""
         return await asyncio.to_thread(self._stop_sweeper, timeout)
 
 

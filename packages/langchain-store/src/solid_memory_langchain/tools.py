@@ -1,4 +1,8 @@
-"""Tools by which an agent remembers, recalls and forgets. The model never picks the user."""
+"""LangChain tools with which an agent remembers, recalls and forgets.
+
+The model never picks the user. The docstrings of the argument classes are the descriptions that the
+model reads.
+"""
 
 import json
 import uuid
@@ -17,7 +21,7 @@ from solid_memory_langchain.namespaces import TENANT, USER, Namespace, to_label
 from solid_memory_langchain.store import AsyncSolidStore, SolidStore
 from solid_memory_langchain.ttl import refresh
 
-_MOST_RECALLED = 50
+_MAX_RECALLED = 50
 Store = SolidStore | AsyncSolidStore
 
 
@@ -26,20 +30,20 @@ class _Remember(BaseModel):
 
     text: str
 
-    def run(self, store: Store, where: Namespace, loop: Loop) -> str:
+    def run(self, store: Store, namespace: Namespace, loop: Loop) -> str:
         key, text = str(uuid.uuid4()), self.text.strip()
         if not text:
             raise ToolException("The text is empty.")
-        scope = Scope(where, store.user_of(where))
-        for each in store.view_of(where).recall(text, scope, keywords_only=True):
-            if each.memory.text == text and store.record(where, each.key):
+        scope = Scope(namespace, store.user_of(namespace))
+        for each in store.view_of(namespace).recall(text, scope, keywords_only=True):
+            if each.memory.text == text and store.record(namespace, each.key):
                 return f"Already remembered as {each.key}."
         ttl = (store.ttl_config or {}).get("default_ttl")
         try:
-            store.run([PutOp(where, key, {"text": text}, ttl=ttl)], loop)
+            store.run([PutOp(namespace, key, {"text": text}, ttl=ttl)], loop)
         except (LimitError, PolicyError) as error:
             raise ToolException(f"Not saved: {error}.") from error
-        if store.record(where, key) is None:
+        if store.record(namespace, key) is None:
             return "Not saved: the user has asked for this to be forgotten."
         return f"Remembered as {key}."
 
@@ -50,11 +54,11 @@ class _Recall(BaseModel):
     query: str
     limit: int = 10
 
-    def run(self, store: Store, where: Namespace, loop: Loop) -> str:
-        search = SearchOp(where, limit=min(max(self.limit, 1), _MOST_RECALLED), query=self.query)
+    def run(self, store: Store, namespace: Namespace, loop: Loop) -> str:
+        search = SearchOp(namespace, limit=min(max(self.limit, 1), _MAX_RECALLED), query=self.query)
         found = [r for r in store.records(search, loop) if r.score is not None or not self.query]
         if (store.ttl_config or {}).get("refresh_on_read", True):
-            refresh(store.view_of(where), found)
+            refresh(store.view_of(namespace), found)
         shown = [
             {"id": each.key, "text": each.memory.text, "date": str(each.memory.updated.date())}
             for each in found
@@ -63,15 +67,15 @@ class _Recall(BaseModel):
 
 
 class _Forget(BaseModel):
-    """Forget a memory in all of the user's apps, by its id from recall. Only when asked to."""
+    """Forget a memory in all of the user's apps, given its id from recall. Use only if asked."""
 
     id: str
 
-    def run(self, store: Store, where: Namespace, loop: Loop) -> str:
-        record = store.record(where, self.id)
+    def run(self, store: Store, namespace: Namespace, loop: Loop) -> str:
+        record = store.record(namespace, self.id)
         if record is None:
             raise ToolException("There is no memory with that id. Call recall to find it.")
-        store.view_of(where).forget(record)
+        store.view_of(namespace).forget(record)
         return "Forgotten."
 
 
@@ -82,9 +86,23 @@ def memory_tools(
     tenant: str | None = None,
     namespace: Sequence[str] = ("memories", USER),
 ) -> list[BaseTool]:
-    """`remember`, `recall` and `forget`, for `user`, or else the store's user, or the run's.
+    """Return the `remember`, `recall` and `forget` tools for an agent.
 
-    A `{tenant}` in the namespace is `tenant`, or else the run's `tenant_id`.
+    Args:
+        store: The store that the tools use.
+        user: The user that the tools act for. The default is the store's `user`, or else the
+            `user_id` in the run's context or in its `configurable` settings.
+        tenant: The value for `{tenant}` in the namespace. The default is the run's `tenant_id`.
+        namespace: The namespace that the tools use. It must contain `{user}`, unless the store has
+            a `user`.
+
+    Returns:
+        The three tools, in that order. A tool raises `InvalidInputError` when it is called if it
+        can't find the user, or the tenant that its namespace needs.
+
+    Raises:
+        InvalidInputError: If `store` is not a `SolidStore` or an `AsyncSolidStore`, or if the
+            namespace is a string, lacks a placeholder that it needs, or has an unknown one.
     """
     if not isinstance(store, Store):
         raise InvalidInputError("memory_tools takes a SolidStore")
@@ -100,9 +118,9 @@ def memory_tools(
         raise InvalidInputError(f"the namespace needs a {TENANT} label, or tenants would share it")
 
     def namespace_of(config: RunnableConfig) -> Namespace:
-        labels = {USER: to_label(user or store.user or _of_run(config, "user"))}
+        labels = {USER: to_label(user or store.user or _id_from_run(config, "user"))}
         if TENANT in namespace:
-            labels[TENANT] = to_label(tenant or _of_run(config, "tenant"))
+            labels[TENANT] = to_label(tenant or _id_from_run(config, "tenant"))
         return tuple(labels.get(part, part) for part in namespace)
 
     def tool(name: str, call: type[_Remember | _Recall | _Forget]) -> BaseTool:
@@ -110,9 +128,9 @@ def memory_tools(
             return call(**arguments).run(store, namespace_of(config), None)
 
         async def awaited(config: RunnableConfig, **arguments: Any) -> str:
-            where = namespace_of(config)
-            run = partial(call(**arguments).run, store, where)
-            return await store.in_thread(run, where, writes=call is not _Recall)
+            filled = namespace_of(config)
+            run = partial(call(**arguments).run, store, filled)
+            return await store.in_thread(run, filled, writes=call is not _Recall)
 
         return StructuredTool.from_function(
             blocking, awaited, name, call.__doc__, args_schema=call, handle_tool_error=True
@@ -121,7 +139,7 @@ def memory_tools(
     return [tool("remember", _Remember), tool("recall", _Recall), tool("forget", _Forget)]
 
 
-def _of_run(config: RunnableConfig, what: str) -> str:
+def _id_from_run(config: RunnableConfig, what: str) -> str:
     """Return the run's `user_id` or `tenant_id`, from its settings or its context."""
     settings, name = config.get("configurable", {}), f"{what}_id"
     found = settings.get(name)

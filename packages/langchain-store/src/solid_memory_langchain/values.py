@@ -1,4 +1,4 @@
-"""The types beyond JSON that LangGraph's database stores take, in the form that they give back."""
+"""Conversion of the non-JSON types that LangGraph's database stores accept."""
 
 from dataclasses import fields, is_dataclass
 from datetime import date, time
@@ -14,30 +14,34 @@ _TOO_LOW, _TOO_HIGH = -(10**4299), 10**4300
 
 
 def as_json(value: object) -> Any:
-    """Any other type is left for the store to refuse."""
+    """Return a value with its dates, times, UUIDs, enums and dataclasses converted to JSON.
+
+    The forms are those that the database stores return. Any other type is left unchanged, for the
+    store to refuse.
+    """
     try:
-        return _converted(value)
+        return _convert(value)
     except RecursionError:
         raise LimitError("the value is nested too deep") from None
 
 
-def _converted(value: object) -> object:
+def _convert(value: object) -> object:
     if type(value) in _PLAIN:
         return value
     if isinstance(value, dict):
-        return {_checked(key): _converted(item) for key, item in value.items()}
+        return {_check_integer(key): _convert(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_converted(item) for item in value]
+        return [_convert(item) for item in value]
     if isinstance(value, Enum):
-        return _converted(value.value)
+        return _convert(value.value)
     if isinstance(value, date | time):
         return value.isoformat()
     if is_dataclass(value) and not isinstance(value, type):
-        return {each.name: _converted(getattr(value, each.name)) for each in fields(value)}
-    return str(value) if isinstance(value, UUID) else _checked(value)
+        return {each.name: _convert(getattr(value, each.name)) for each in fields(value)}
+    return str(value) if isinstance(value, UUID) else _check_integer(value)
 
 
-def _checked(value: object) -> object:
+def _check_integer(value: object) -> object:
     if isinstance(value, int) and not _TOO_LOW < value < _TOO_HIGH:
         raise InvalidInputError(
             "an integer may be at most 4,300 characters long; store a longer one as a string"
