@@ -1,4 +1,4 @@
-"""One agent memory that its user owns: RDF in a Solid pod or a local folder."""
+"""Agent memory that its user owns, stored as RDF in a Solid pod or a local folder."""
 
 import lazy_loader
 

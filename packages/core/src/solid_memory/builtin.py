@@ -1,4 +1,4 @@
-"""The core's own plugin. Each hook imports only what it is asked for."""
+"""The core's own plugin. Each hook imports what it supplies only when it is called."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def solid_memory_embedders() -> dict[str, Callable[[], Embed]]:
 def solid_memory_formats() -> dict[str, Format]:
     from solid_memory.transfer.formats import jsonl, markdown, mcp_graph, pasted, spreadsheet, trig
 
-    # Of two that recognise a file the later has it, so the most general come first.
+    # If two formats recognise a file, the later one reads it. So the most general come first.
     return {
         "list": pasted.LIST,
         "csv": spreadsheet.CSV,

@@ -19,7 +19,7 @@ SolidMemoryError
 
 
 class SolidMemoryError(Exception):
-    """The base of all our errors."""
+    """The base class of every error that solid-memory raises."""
 
 
 class InvalidInputError(SolidMemoryError, ValueError):
@@ -27,7 +27,7 @@ class InvalidInputError(SolidMemoryError, ValueError):
 
 
 class LimitError(InvalidInputError):
-    """Input is past a documented limit."""
+    """The input exceeds a documented limit."""
 
 
 class ScopeError(InvalidInputError):
@@ -47,11 +47,11 @@ class ConflictError(SolidMemoryError):
 
 
 class AccessError(SolidMemoryError):
-    """The pod refused us, or is not safe to write to."""
+    """The pod refused the request, or is not safe to write to."""
 
 
 class DeniedError(AccessError):
-    """A refusal that will last, unlike that of a login which has expired."""
+    """Access was denied. Unlike with an expired login, trying again will not help."""
 
 
 class PolicyError(AccessError):

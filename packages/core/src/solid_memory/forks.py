@@ -1,4 +1,4 @@
-"""Locks that a fork does not leave held by a thread that is gone."""
+"""Locks and connections that stay safe when the process forks."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ _locks: weakref.WeakSet[threading.Lock] = weakref.WeakSet()
 
 
 def freed_lock() -> threading.Lock:
-    """For work that is safe to cut short, and too slow for a fork to wait for."""
+    """Return a lock that is released in a forked child, whichever thread held it.
+
+    Use it for work that is safe to cut short, and too slow for a fork to wait for.
+    """
     lock = threading.Lock()
     _locks.add(lock)
     return lock
@@ -33,6 +36,8 @@ _acquired: list[threading.RLock] = []
 
 
 class Connected(Protocol):
+    """An object in `CONNECTED`, which is told to disconnect before each fork."""
+
     def before_fork(self) -> None:
         """Close any connection that must not be carried into a child process."""
 

@@ -1,4 +1,4 @@
-"""Package attributes that are imported on first use, so that finding plugins stays quick."""
+"""Imports and attributes that are computed on first use, so that finding plugins stays quick."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -9,13 +9,21 @@ T = TypeVar("T")
 
 
 def lazy_exports(package: str, modules: dict[str, list[str]]) -> Callable[[str], Any]:
-    """Make a package's `__getattr__` from a table of its submodules and their public names."""
+    """Make a `__getattr__` for a package, which imports each public name on first use.
+
+    Args:
+        package: The package's `__name__`.
+        modules: The public names, by the name of the submodule that defines them.
+
+    Returns:
+        The function to assign to the package's `__getattr__`.
+    """
     find: Callable[[str], Any] = lazy_loader.attach(package, submod_attrs=modules)[0]
     return find
 
 
 class lazy(Generic[T]):
-    """`cached_property` without the lock that Python 3.11's has, which a fork can leave held."""
+    """A `cached_property` without the lock that Python 3.11's has, which a fork can leave held."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute

@@ -1,4 +1,4 @@
-"""Small files that only their user may read."""
+"""Writing small files that only their user may read."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ from solid_memory.errors import StorageError
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and durably."""
+    """Replace a file atomically and durably, with permissions for its user alone."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         handle, draft = tempfile.mkstemp(dir=path.parent)
@@ -19,7 +19,8 @@ def write_private(path: Path, text: str) -> None:
                 file.write(text)
                 file.flush()
                 os.fsync(handle)
-            for _ in range(100 if os.name == "nt" else 0):  # There, a reader blocks it.
+            # On Windows, a reader blocks the rename.
+            for _ in range(100 if os.name == "nt" else 0):
                 with suppress(PermissionError):
                     return os.replace(draft, path)
                 time.sleep(0.01)

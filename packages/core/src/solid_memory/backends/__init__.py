@@ -1,1 +1,1 @@
-"""Bytes under one container, conditional writes, and what changed since."""
+"""Backends, which store a container's resources, write conditionally and report what changed."""

@@ -1,4 +1,4 @@
-"""Where things are kept in a container. Only memories lie directly in it."""
+"""The names of the resources in a container. Only memories are directly in it, not in a folder."""
 
 import os
 import re
@@ -15,44 +15,54 @@ FEED = "feed/"
 FORMAT = SETTINGS + "format"
 
 ATTACHED = (VECTORS, ANNEXES)
-"""What is in these is named after a memory, and goes with it."""
+"""The folders whose resources are named after a memory, and are erased with it."""
 MIRRORED = ("", *ATTACHED, ERASED, SETTINGS, FILES)
-"""In the order to list them: a memory is written after its sidecar."""
+"""The folders that a mirror copies, in listing order: a memory is written after its sidecar."""
 WRITE_ONCE = (VECTORS, ERASED)
+"""The folders whose resources are never overwritten."""
 RESERVED = frozenset(folder.rstrip("/") for folder in (*MIRRORED[1:], FEED))
-"""A pod can't hold a document and a folder of the same name."""
+"""Names that no memory may have, because a pod can't hold a document and a folder of one name."""
 _VERSION = re.compile("[0-9a-f]{12}")
 
 
 def is_member(name: str) -> bool:
+    """Return whether a resource is directly in the container, and not in one of its folders."""
     return "/" not in name
 
 
 def is_file_history(name: str) -> bool:
-    """It can be long, so no mirror holds it."""
+    """Return whether a resource is part of file memory's history, which is too long to mirror."""
     return name.startswith(FILES) and name.count("/") > 1
 
 
 def is_missing_if_empty(name: str) -> bool:
-    """File memory's records that whoever writes next supplies again, if they are missing."""
+    """Return whether a resource counts as missing when it is empty.
+
+    This applies to the records of file memory that the next writer recreates if they are missing.
+    """
     return name.startswith(FILES) and not name.endswith("/sections")
 
 
 def sidecar_prefix(memory_id: str) -> str:
+    """Return the prefix of the names of a memory's sidecars."""
     return f"{VECTORS}{memory_id}_"
 
 
 def attached_prefixes(memory_id: str) -> tuple[str, ...]:
+    """Return the prefixes of the names of a memory's sidecars and annexes."""
     return tuple(f"{folder}{memory_id}_" for folder in ATTACHED)
 
 
 def new_sidecar(memory_id: str) -> str:
-    """A name of its own for each version, so that racing writers can't mix theirs up."""
+    """Return a new sidecar name. Each version has its own, so concurrent writers don't collide."""
     return sidecar_prefix(memory_id) + os.urandom(6).hex()
 
 
 def sidecar_name(memory: Memory) -> str | None:
-    """The memory's sidecar, if its reference names one of its own. No other is ever read."""
+    """Return the name of a memory's sidecar, or None if `embedding_ref` names anything else.
+
+    No other reference is ever followed.
+    """
     prefix, ref = sidecar_prefix(memory.id), memory.embedding_ref or ""
     start = memory.url.removesuffix(memory.id) + prefix
     end = ref.removeprefix(start)
@@ -60,6 +70,6 @@ def sidecar_name(memory: Memory) -> str | None:
 
 
 def memory_of(name: str) -> str | None:
-    """The id of the memory that a document, sidecar or annex belongs to, if that is a UUID."""
+    """Return the id of the memory that a document, sidecar or annex belongs to, if it is a UUID."""
     memory_id = name.partition("/")[2][:UUID_LENGTH] if name.startswith(ATTACHED) else name
     return memory_id if is_uuid(memory_id) else None

@@ -1,4 +1,4 @@
-"""One look at a pod for a call that reads many times."""
+"""Checking a pod for changes once, however many reads a call makes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,10 @@ REFRESHED: ContextVar[set[object] | None] = ContextVar("looked", default=None)
 
 @contextmanager
 def one_look() -> Iterator[None]:
-    """Searches in this thread or task share the first one's check of a pod's change feed."""
+    """Return a context in which searches check a pod for changes only once.
+
+    The searches in this thread or task share the first one's check of the pod's change feed.
+    """
     token = REFRESHED.set(set())
     try:
         yield

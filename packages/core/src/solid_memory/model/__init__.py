@@ -1,1 +1,1 @@
-"""The vocabulary, the values and their RDF mapping. No I/O."""
+"""A memory's values, their RDF form and the pure rules about them. Nothing here does I/O."""

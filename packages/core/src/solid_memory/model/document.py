@@ -1,4 +1,4 @@
-"""A memory's document: its values to and from triples."""
+"""Converting between a memory's values and the triples of its document."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,16 +32,18 @@ _SELF = NamedNode(_TEMPORARY_URL + "#it")
 _IS_MEMORY = Triple(_SELF, RDF_TYPE, _MEMORY_ITEM)
 _STORED = tuple(FIELDS.values())
 _CACHED_FIELDS = frozenset({"user", "framework", "app", "collection", "private", "rendered"})
+"""The fields whose values repeat across many memories, so that their triples are cached."""
 _PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*/)*(?:[\w-][\w.-]*)?(?:#[\w-]*)?", re.ASCII)
 _UNWRITABLE = re.compile(r'[\x00-\x20<>"{}|^`\\]')
 
 
 def _known_fields(url: str) -> dict[NamedNode, Field]:
+    """Return the fields of a document by predicate. Only labelled ids have an adapter's fields."""
     return _LABELLED if is_labelled(url.rpartition("/")[2]) else _UNLABELLED
 
 
 def read_values(quads: Iterable[Quad], url: str) -> Values | None:
-    """The values of the memory that the triples describe, or None if they describe none."""
+    """Return the values of the memory that the triples describe, or None if there is none."""
     subject, known = NamedNode(url + "#it"), _known_fields(url)
     found: dict[str, list[Any]] = {}
     is_memory = False
@@ -67,6 +69,7 @@ def read_values(quads: Iterable[Quad], url: str) -> Values | None:
 
 
 def new_triples(url: str, data: MemoryData) -> list[Triple]:
+    """Return the triples of a new memory at `url`. `created` defaults to now."""
     subject, values = NamedNode(memory_subject(url)), {"created": now(), **values_of(data)}
     fields = (field for name, field in FIELDS.items() if name in values)
     stated = [
@@ -76,12 +79,23 @@ def new_triples(url: str, data: MemoryData) -> list[Triple]:
 
 
 def serialize_memory(url: str, data: MemoryData) -> str:
-    """The Turtle document for a memory at `url`. `created` defaults to now."""
+    """Return the Turtle document of a memory.
+
+    Args:
+        url: The document's URL. The memory's IRI is this URL followed by `#it`.
+        data: The memory's fields. `created` defaults to now.
+
+    Returns:
+        Turtle with prefixes and absolute IRIs.
+
+    Raises:
+        InvalidInputError: If `url` is not an absolute http(s) URL, or `data` is not a `MemoryData`.
+    """
     return write_turtle(new_triples(url, data))
 
 
 def write_document(base: str, name: str, changes: Values, old: Sequence[Quad] = ()) -> bytes:
-    """The stored form of a memory: `changes`, and each of the `old` triples that they leave."""
+    """Return the bytes to store for a memory: `changes`, plus the `old` triples that they leave."""
 
     def moved(iri: str) -> str:
         path = iri.removeprefix(base)
@@ -122,6 +136,7 @@ def _cached_triple(name: str, value: Any) -> Triple:
 
 
 def _unchanged_triples(old: Sequence[Quad], url: str, changes: Values) -> Iterator[Quad]:
+    """Yield the old triples that `changes` does not replace, except for unsafe or invalid IRIs."""
     if not old:
         return
     subject, known = NamedNode(url + "#it"), _known_fields(url)

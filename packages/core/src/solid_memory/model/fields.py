@@ -1,4 +1,4 @@
-"""The one table of a memory's fields: their predicates, and how values become RDF terms."""
+"""The definitions of a memory's fields: their predicates, and how values become RDF terms."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -19,7 +19,10 @@ _JSON = NamedNode(RDF + "JSON")
 
 
 class Kind(NamedTuple):
-    """One sort of value. `clean` and `read` give None for a value that must be dropped."""
+    """How one type of value is validated, written as an RDF term and read back.
+
+    `clean` and `read` return None for a value that must be dropped.
+    """
 
     clean: Callable[[str, Any], Any]
     write: Callable[[Any], Literal | NamedNode]
@@ -61,7 +64,7 @@ def _time(name: str, value: object) -> datetime:
 
 
 def _iri(name: str, value: object) -> str | None:
-    # str() because an rdflib URIRef does not equal the same plain string.
+    # The str() call is needed because an rdflib URIRef does not equal the same plain string.
     return safe_iri(str(_string(name, value)))
 
 
@@ -98,11 +101,14 @@ def _as_given(name: str, value: object) -> object:
 
 
 def _flag(word: str) -> Kind:
+    """Return the kind for a boolean that is stored as the literal `word` when it is true."""
     literal = Literal(word)
     return Kind(_as_given, lambda _: literal, lambda term: True if term == literal else None)
 
 
 def _prefixed(prefix: str) -> Kind:
+    """Return the kind for a string that is stored after a fixed prefix."""
+
     def read(term: object) -> str | None:
         text = _read_string(term) or ""
         return text.removeprefix(prefix) if text.startswith(prefix) else None
@@ -114,22 +120,25 @@ STRING = Kind(_string, Literal, _read_string)
 LABEL = Kind(_label, Literal, _read_string)
 TIME = Kind(_time, _write_time, _read_time)
 IRI = Kind(_iri, NamedNode, _read_iri)
-# A tombstone whose time can't be read still forgets.
+# A memory counts as forgotten even if the time in its tombstone can't be read.
 _TOMBSTONE = Kind(_time, _write_time, lambda term: _read_time(term) or EPOCH)
 _JSON_TEXT = Kind(_string, lambda text: Literal(text, datatype=_JSON), _read_string)
 _PATH = Kind(_as_given, _write_path, lambda term: _parse_path(_read_string(term) or "null"))
 
 
 class Field(NamedTuple):
+    """One field of a memory, and the predicate under which it is stored."""
+
     name: str
     predicate: NamedNode
     kind: Kind
     many: bool = False
+    """Whether the field holds several values, each in a triple of its own."""
     empty: object = None
-    """The value that stands for no triple."""
+    """The value that the field has when there is no triple for it."""
 
     def clean(self, value: Any) -> Any:
-        """A caller's value, checked and in its normal form."""
+        """Validate a caller's value, and return its normal form."""
         if not self.many:
             if value is None and self.empty is None:
                 return None
@@ -142,22 +151,23 @@ class Field(NamedTuple):
         return tuple(dict.fromkeys(each for each in cleaned if each is not None))
 
     def terms(self, value: Any) -> list[Literal | NamedNode]:
+        """Return the RDF terms that store a value."""
         if value == self.empty:
             return []
         return [self.kind.write(each) for each in value] if self.many else [self.kind.write(value)]
 
     def value(self, found: list[Any]) -> Any:
-        """The field's value, given what `kind.read` made of each of its triples."""
+        """Return the field's value, given what `kind.read` returned for each of its triples."""
         if not found:
             return self.empty
         return tuple(dict.fromkeys(found)) if self.many else min(found)
 
 
-def _table(*fields: Field) -> dict[str, Field]:
+def _by_name(*fields: Field) -> dict[str, Field]:
     return {field.name: field for field in fields}
 
 
-DATA_FIELDS = _table(
+DATA_FIELDS = _by_name(
     Field("text", NamedNode(SCHEMA + "text"), STRING, empty=""),
     Field("created", NamedNode(DCT + "created"), TIME),
     Field("modified", NamedNode(DCT + "modified"), TIME),
@@ -170,8 +180,9 @@ DATA_FIELDS = _table(
     Field("invalidated_at", NamedNode(PROV + "invalidatedAtTime"), _TOMBSTONE),
     Field("user", NamedNode(DCT + "audience"), LABEL),
 )
-# Other apps use these common predicates for their own ends, so they count only under our ids.
-ORIGIN_FIELDS = _table(
+# Other apps use these common predicates for their own purposes, so they are only read from
+# documents with a labelled id.
+ORIGIN_FIELDS = _by_name(
     Field("framework", NamedNode(DCT + "conformsTo"), LABEL),
     Field("app", NamedNode(DCT + "publisher"), LABEL),
     Field("collection", NamedNode(DCT + "isPartOf"), _PATH, empty=()),

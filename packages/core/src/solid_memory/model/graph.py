@@ -1,4 +1,4 @@
-"""The rdflib face of the model."""
+"""Reading and writing memories in rdflib graphs."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -25,14 +25,14 @@ def _to_rdflib(term: object, blanks: dict[str, BNode]) -> Node | None:
     if isinstance(term, ox.BlankNode):
         return blanks.setdefault(term.value, BNode())
     if not isinstance(term, ox.Literal):
-        return None  # rdflib has no triple terms
+        return None  # rdflib has no triple terms.
     if term.language or term.datatype == _PLAIN:
         return Literal(term.value, lang=term.language)
     return Literal(term.value, datatype=URIRef(term.datatype.value))
 
 
 def _from_rdflib(node: Node) -> ox.Literal | ox.NamedNode | ox.BlankNode:
-    """As much of a node as a field needs to read it."""
+    """Convert a node, keeping only what a field needs in order to read it."""
     if isinstance(node, Literal):
         return ox.Literal(str(node))
     iri = safe_iri(str(node)) if isinstance(node, URIRef) else None
@@ -40,7 +40,7 @@ def _from_rdflib(node: Node) -> ox.Literal | ox.NamedNode | ox.BlankNode:
 
 
 def to_graph(documents: Iterable[Iterable[ox.Triple | ox.Quad]]) -> Graph:
-    """One graph of several documents, whose blank nodes stay apart."""
+    """Return one graph of several documents, keeping each document's blank nodes distinct."""
     graph = Graph()
     for prefix, namespace in PREFIXES.items():
         graph.bind(prefix, namespace, replace=True)
@@ -55,6 +55,8 @@ def to_graph(documents: Iterable[Iterable[ox.Triple | ox.Quad]]) -> Graph:
 
 
 class _Property(Generic[T]):
+    """An attribute of `MemoryItem` that reads and writes one field's triples in the graph."""
+
     def __set_name__(self, owner: type, name: str) -> None:
         self._field = DATA_FIELDS[name]
         self._predicate = URIRef(self._field.predicate.value)
@@ -77,7 +79,15 @@ class _Property(Generic[T]):
 
 
 class MemoryItem:
-    """Typed getters and setters for one memory in an rdflib graph. Other triples are left be."""
+    """Typed access to one memory in an rdflib graph.
+
+    It has each field of `MemoryData` as an attribute. Setting one replaces that field's triples and
+    leaves all others alone, or raises `InvalidInputError` if the value is not valid.
+
+    Args:
+        graph: The graph to read and change.
+        subject: The memory's IRI, as `memory_subject` returns it.
+    """
 
     text = _Property[str]()
     created = _Property[datetime | None]()
@@ -97,32 +107,60 @@ class MemoryItem:
 
     @property
     def types(self) -> frozenset[str]:
+        """The IRIs of the subject's RDF types."""
         nodes = self.graph.objects(self.subject, RDF.type)
         return frozenset(str(node) for node in nodes if isinstance(node, URIRef))
 
     @property
     def is_memory(self) -> bool:
+        """Whether the subject has the type `mem:MemoryItem`."""
         return MEMORY_ITEM in self.types
 
     @property
     def is_forgotten(self) -> bool:
+        """Whether the memory has a tombstone."""
         return self.invalidated_at is not None
 
     def mark(self) -> "MemoryItem":
-        """Type the subject as a `mem:MemoryItem`."""
+        """Give the subject the type `mem:MemoryItem`, and return this item."""
         self.graph.add((self.subject, RDF.type, URIRef(MEMORY_ITEM)))
         return self
 
 
 def build_memory(url: str, data: MemoryData) -> Graph:
-    """The graph of a memory at `url`. `created` defaults to now."""
+    """Return the RDF graph of a memory.
+
+    Args:
+        url: The URL of the memory's document.
+        data: The memory's fields. `created` defaults to now.
+
+    Returns:
+        A new rdflib graph.
+
+    Raises:
+        InvalidInputError: If `url` is not an absolute http(s) URL, or `data` is not a `MemoryData`.
+    """
     return to_graph([new_triples(url, data)])
 
 
 def parse_memory(
     url: str, source: str | bytes | Graph, content_type: str = TURTLE
 ) -> MemoryData | None:
-    """The memory in a graph, or in a Turtle or JSON-LD document. None if it holds none."""
+    """Read the memory in an rdflib graph, or in a Turtle or JSON-LD document.
+
+    Args:
+        url: The URL of the memory's document.
+        source: The graph, or the document's content.
+        content_type: The document's media type. It is ignored for a graph.
+
+    Returns:
+        The memory's fields, or None if the source describes no memory at that URL.
+
+    Raises:
+        InvalidInputError: If `url` is not an absolute http(s) URL.
+        DocumentError: If the document can't be parsed, has a damaged field or names several users.
+        LimitError: If the document is too large.
+    """
     url = document_url(url)
     if isinstance(source, Graph):
         subject = memory_subject(url)

@@ -19,10 +19,12 @@ _encode = msgspec.json.Encoder().encode
 
 
 def is_uuid(name: str) -> bool:
+    """Return whether a name is a UUID, in lower case and with dashes."""
     return _UUID.fullmatch(name) is not None
 
 
 def is_labelled(name: str) -> bool:
+    """Return whether an id is that of a memory that was created with a user or an origin."""
     return name[14:15] == "8" and is_uuid(name)
 
 
@@ -31,21 +33,29 @@ def _version_8(digits: str) -> str:
 
 
 def new_id(*, labelled: bool) -> str:
+    """Return a random id. Pass `labelled` for a memory that has a user or an origin."""
     return _version_8(os.urandom(15).hex()) if labelled else str(uuid.uuid4())
 
 
 def key_stem(*parts: str) -> str:
-    """The start that all ids under one native key share, so one range scan finds the newest."""
+    """Return the prefix that all the ids for one of an app's keys share.
+
+    Each new record under the key gets the next generation number after this prefix, so one range
+    scan finds the newest.
+    """
     try:
         text = _encode(parts)
     except (TypeError, UnicodeEncodeError):
-        text = to_json(parts).encode()  # This names the fault, and takes a subclass of str.
+        # `to_json` accepts a subclass of str, and explains any real error.
+        text = to_json(parts).encode()
     return _version_8(hashlib.sha256(text).hexdigest()[:22])
 
 
 def keyed_id(stem: str, generation: int) -> str:
+    """Return the id of one generation of a key, given the key's stem."""
     return f"{stem}{generation:08x}"
 
 
 def generation_of(name: str) -> int:
+    """Return the generation number in an id from `keyed_id`."""
     return int(name[-8:], 16)

@@ -1,4 +1,4 @@
-"""Which IRIs a memory may hold, and their normal form."""
+"""Checking and normalising the IRIs that a memory may hold."""
 
 import re
 from functools import lru_cache
@@ -19,8 +19,9 @@ def _escape(part: str) -> str:
 
 
 def safe_iri(value: str) -> str | None:
-    """The normal form of an absolute http(s) IRI, or None for anything else."""
-    # Most differ only in a plain last segment, as sidecars do.
+    """Return the normal form of an absolute http(s) IRI, or None for anything else."""
+    # Most IRIs differ only in a plain last segment, as those of sidecars do. Checking the folder
+    # alone makes good use of the cache.
     folder = value[: value.rfind("/") + 1]
     if _PLAIN.fullmatch(value, len(folder)) and _normal(folder) == folder:
         return value
@@ -43,7 +44,7 @@ def _normal(value: str) -> str | None:
 
 
 def document_url(url: str) -> str:
-    """The normal form of a document's URL, without any fragment."""
+    """Return the normal form of a document's URL, without any fragment."""
     normal = safe_iri(url)
     if normal is None:
         raise InvalidInputError("a document's URL must be an absolute http(s) URL")
@@ -51,5 +52,15 @@ def document_url(url: str) -> str:
 
 
 def memory_subject(url: str) -> str:
-    """The IRI of the memory that the document at `url` describes."""
+    """Return the IRI of the memory that a document describes.
+
+    Args:
+        url: The document's URL. Any fragment is ignored.
+
+    Returns:
+        The normal form of the URL, followed by `#it`.
+
+    Raises:
+        InvalidInputError: If `url` is not an absolute http(s) URL.
+    """
     return document_url(url) + "#it"

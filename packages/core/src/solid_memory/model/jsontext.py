@@ -1,4 +1,4 @@
-"""JSON text for the values that frameworks store: an exact copy, or a clear error."""
+"""Converting values to and from JSON text. A value is copied exactly, or an error is raised."""
 
 import json
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 from solid_memory.errors import InvalidInputError, LimitError
 from solid_memory.model.limits import NESTING_DEPTH
 
-# Not msgspec, which turns NaN into null and a set into a list without a word.
+# msgspec is not used here, because it silently turns NaN into null and a set into a list.
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 _TOO_DEEP = f"a JSON value may be nested at most {NESTING_DEPTH} deep"
 
 
 def to_json(value: object) -> str:
+    """Return a value as compact JSON. Raise `InvalidInputError` if JSON can't represent it."""
     try:
         text = _encode(value)
         text.encode()
@@ -26,7 +27,7 @@ def to_json(value: object) -> str:
 
 
 def from_json(text: str | bytes, *, unique_keys: bool = False) -> Any:
-    """Parse JSON that someone else wrote."""
+    """Parse untrusted JSON. Raise `InvalidInputError` if it is invalid or nested too deeply."""
     try:
         text = text.decode("utf-8-sig") if isinstance(text, bytes) else text
         value = json.loads(text, object_pairs_hook=_unique if unique_keys else None)

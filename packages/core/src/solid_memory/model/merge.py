@@ -13,7 +13,7 @@ _MAX_COMPARISONS = 3_000_000
 
 
 class _Hunk(NamedTuple):
-    """The lines of the base from `start` up to `end` become `lines`."""
+    """A replacement of the base's lines from `start` up to `end` with `lines`."""
 
     start: int
     end: int
@@ -21,6 +21,8 @@ class _Hunk(NamedTuple):
 
 
 class _Edit(NamedTuple):
+    """One merged region: which sides changed it, and the lines that were removed and added."""
+
     is_ours: bool
     is_theirs: bool
     removed: set[str]
@@ -28,10 +30,13 @@ class _Edit(NamedTuple):
 
 
 class _Matcher(SequenceMatcher[str]):
-    """It can take cubic time. Once its allowance is spent, what is left counts as all changed."""
+    """A `SequenceMatcher` with a budget of comparisons, because matching can take cubic time.
+
+    Once the budget is spent, the remaining lines all count as changed.
+    """
 
     def __init__(self, old: list[str], new: list[str]) -> None:
-        # Its shortcut gives coarser hunks, and spares a long, repetitive text most of the work.
+        # `autojunk` gives coarser hunks, but saves most of the work on a long, repetitive text.
         super().__init__(None, old, new, autojunk=len(new) > 1000)
         places: dict[str, list[int]] = vars(self)["b2j"]
         self._costs = [0, *accumulate(1 + len(places.get(line, ())) for line in old)]
@@ -48,19 +53,29 @@ class _Matcher(SequenceMatcher[str]):
 
 
 def split_lines(text: str) -> list[str]:
-    """With their ends. Unlike `splitlines`, only a line feed ends one."""
+    """Return the lines of a text with their endings. Only a line feed ends a line."""
     return _LINE.findall(text)
 
 
 def merge_text(base: str, ours: str, theirs: str) -> str | None:
-    """Both sides' edits of `base`, or None if they changed one line in different ways.
+    """Merge two edited versions of a text, line by line.
 
-    Lines that both added in one place are all kept, theirs first.
+    Lines that both sides added in the same place are all kept, theirs first.
+
+    Args:
+        base: The text that both sides started from.
+        ours: Our version.
+        theirs: Their version.
+
+    Returns:
+        The text with both sides' edits, or None if they conflict, as when both changed the same
+        line in different ways.
     """
     if ours in (base, theirs) or theirs == base:
         return theirs if ours == base else ours
     texts = (base, ours, theirs)
-    # These belong to the file, and so must not count as edits of its lines.
+    # The BOM, the final newline and the line ending are properties of the whole file, so they must
+    # not count as edits of its lines.
     has_bom = _merge_flag(*(text.startswith(_BOM) for text in texts))
     lacks_newline = _merge_flag(*(text[-1:] not in ("", "\n") for text in texts))
     ending = "\r\n" if _merge_flag(*("\r\n" in text for text in texts)) else "\n"
@@ -89,7 +104,7 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
 
 
 def contains_lines(text: str, other: str) -> bool:
-    """Whether `text` has each line of `other`, in order."""
+    """Return whether `text` has each line of `other`, in order."""
     return _contains(*(each.removeprefix(_BOM).splitlines() for each in (text, other)))
 
 
@@ -99,7 +114,7 @@ def _contains(long: list[str], short: list[str]) -> bool:
 
 
 def _may_be_same_edit(first: _Edit, between: list[str], second: _Edit) -> bool:
-    """Whether both sides added or removed one line, and their diffs only place it differently."""
+    """Return whether both sides added or removed the same line, which their diffs place apart."""
     if first[:2] == second[:2]:
         return False
     gap = set(filter(str.strip, between))
@@ -108,6 +123,7 @@ def _may_be_same_edit(first: _Edit, between: list[str], second: _Edit) -> bool:
 
 
 def _merge_flag(base: bool, ours: bool, theirs: bool) -> bool:
+    """Return the three-way merge of one flag."""
     return theirs if ours == base else ours
 
 
@@ -133,7 +149,7 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
 def _regions(
     ours: list[_Hunk], theirs: list[_Hunk]
 ) -> list[tuple[int, int, list[_Hunk], list[_Hunk]]]:
-    """Runs of hunks that overlap, with those of each side."""
+    """Group overlapping hunks, and return each group's start, end, our hunks and their hunks."""
     regions: list[tuple[int, int, list[_Hunk], list[_Hunk]]] = []
     for hunk, side in sorted([(each, 0) for each in ours] + [(each, 1) for each in theirs]):
         start, end, mine, yours = regions[-1] if regions else (-1, -1, [], [])
@@ -147,6 +163,7 @@ def _regions(
 
 
 def _applied(old: list[str], start: int, end: int, hunks: list[_Hunk]) -> list[str]:
+    """Return the lines from `start` up to `end`, with the hunks applied."""
     lines: list[str] = []
     for hunk in hunks:
         lines += old[start : hunk.start] + hunk.lines
@@ -155,11 +172,12 @@ def _applied(old: list[str], start: int, end: int, hunks: list[_Hunk]) -> list[s
 
 
 def _union(first: list[str], second: list[str]) -> list[str]:
+    """Combine two insertions at one place, without repeating the lines that both start with."""
     for short, long in ((second, first), (first, second)):
         if _contains(long, short):
             return long
     shared = _common_prefix_length(first, second)
-    # The second needs its own blank line before it, and its own start of a code block.
+    # The second insertion must keep its own leading blank line and its own opening code fence.
     fences = [at for at, line in enumerate(first[:shared]) if line.lstrip().startswith(_FENCES)]
     shared = fences[-1] if len(fences) % 2 else shared
     while shared and not first[shared - 1].strip():

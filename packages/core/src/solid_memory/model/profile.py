@@ -1,4 +1,4 @@
-"""The IRIs of file memory, which RDF that leaves the store must not mention."""
+"""The names and IRIs of file memory. RDF that leaves the store must not mention these IRIs."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -9,13 +9,16 @@ PROFILE = "https://quipu.dev/memory#"
 RECORDS = "urn:quipu:memory:"
 FILES = "files/"
 FRAMEWORK = "files"
-"""The origin of the memories that are made from files' sections."""
+"""The framework name of the memories that are made from the sections of files."""
 
 T = TypeVar("T", bound=Triple | Quad)
 
 
 def without_file_references(triples: Iterable[T], base: str | None = None) -> Iterator[T]:
-    """Given the store's `base`, references to the records' documents go too."""
+    """Yield the triples that do not mention file memory's IRIs.
+
+    If the store's `base` is given, triples that mention file memory's documents are dropped too.
+    """
     reserved = (PROFILE, RECORDS, *([base + FILES] if base else []))
 
     def refers(term: object) -> bool:

@@ -22,9 +22,9 @@ class Action(Enum):
     REPLACE = auto()
     """It is later than the existing version, and takes its place."""
     AMEND = auto()
-    """The existing version stays, but takes on the incoming tombstone or hidings."""
+    """The existing version stays, but gains the incoming tombstone or `hidden_from` origins."""
     UNCHANGED = auto()
-    """The store already has the same."""
+    """The store already has an equal version."""
     KEEP = auto()
     """The existing version is different and not older, so it stays."""
     WITHHOLD = auto()
@@ -43,7 +43,7 @@ class Incoming(NamedTuple):
 
     @classmethod
     def from_memory(cls, memory: Memory) -> "Incoming":
-        """Describe a memory of which every field is known."""
+        """Return the `Incoming` for a stored memory, all of whose fields are known."""
         return cls({name: getattr(memory, name) for name in FIELDS}, memory.updated)
 
 
@@ -59,9 +59,11 @@ class Existing(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """The result of `reconcile`."""
+
     action: Action
     changes: Values
-    """The fields to set on the version that wins, so that no tombstone or hiding is lost."""
+    """The fields to set on the winning version, so that it loses no tombstone or `hidden_from`."""
 
 
 def reconcile(incoming: Incoming, existing: Existing, now: datetime) -> Decision:
@@ -105,21 +107,25 @@ def _is_equal(name: str, one: Any, other: Any) -> bool:
 
 
 def canonical_json(text: str) -> str:
-    """Return JSON with its keys sorted. Parsed values won't do, as Python has `1 == True`."""
+    """Return JSON with its keys sorted, for comparing. Parsed values would have `1 == True`."""
     return json.dumps(from_json(text), sort_keys=True)
 
 
 def _is_another_record(values: Values, current: Memory, now: datetime) -> bool:
-    """An id is made from a key, so two stores can give one id to records that are unrelated."""
+    """Return whether the two are unrelated records that only share an id.
+
+    An id is derived from a key, so two stores can give the same id to different records.
+    """
     if not values.get("framework") or values.get("key") is None:
         return False
     created = values["created"]
-    # A key's next record has the id of one that expired, and takes its place.
+    # When a record expires, the key's next record gets the same id and takes its place.
     follows = _has_expired(current.expires, now) and (current.created or EPOCH) < (created or EPOCH)
     return current.created != created and not follows
 
 
 def _is_later(incoming: Incoming, current: Memory, now: datetime) -> bool:
+    """Return whether the incoming version is later than the current one."""
     values, updated = incoming
     # A source that knows nothing of the expiry must not revive a record that has expired here.
     if updated is None or ("expires" not in values and _has_expired(current.expires, now)):
@@ -127,10 +133,11 @@ def _is_later(incoming: Incoming, current: Memory, now: datetime) -> bool:
     if updated != current.updated:
         return updated > current.updated
     if values.get("expires", current.expires) != current.expires:
-        # A renewal puts off the expiry, and leaves the time of the last change as it is.
+        # A renewal postpones the expiry without changing the time of the last change.
         return bool((values["expires"] or EPOCH) > (current.expires or EPOCH))
-    # A clock that counts whole seconds gives one time to several changes. Ours is finer, so
-    # with such a time the record has not changed here, and the difference is the source's.
+    # A source whose clock counts whole seconds can give several changes the same time. Our clock is
+    # finer, so a whole second means that the record has not changed here, and any difference was
+    # made at the source.
     content: Values = {name: values[name] for name in ("text", "native") if name in values}
     return not updated.microsecond and not has_values(current, content)
 
@@ -140,5 +147,6 @@ def _has_expired(expires: datetime | None, now: datetime) -> bool:
 
 
 def _hidden_from_both(winner: tuple[str, ...], loser: tuple[str, ...]) -> Values:
+    """Return the change, if any, that also hides the winner from the loser's origins."""
     both = tuple(dict.fromkeys(winner + loser))
     return {} if both == winner else {"hidden_from": both}

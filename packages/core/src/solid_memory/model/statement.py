@@ -1,4 +1,4 @@
-"""A memory that states a relation between two things, as RDF."""
+"""The RDF for a memory that states a relation between two things."""
 
 import uuid
 
@@ -13,9 +13,11 @@ Statement = tuple[str, str, str]
 
 
 def statement_triples(url: str, user: str | None, statement: Statement) -> list[Quad]:
-    """Described and not asserted, so that a tombstone withdraws it.
+    """Return the triples that describe a relation as an `rdf:Statement`.
 
-    A name has one IRI in all of a user's memories, and a predicate in everyone's.
+    The relation is described and not asserted, so that a tombstone withdraws it. A subject or
+    object has the same IRI in all of one user's memories, and a predicate has the same IRI in
+    everyone's.
     """
     it = NamedNode(url + "#it")
     triples = [Quad(it, NamedNode(RDF + "type"), NamedNode(RDF + "Statement"))]

@@ -1,4 +1,4 @@
-"""Bytes to triples and back. pyoxigraph does the work: it is quick and fetches no context."""
+"""Parsing and serialising RDF with pyoxigraph, which is fast and never fetches a remote context."""
 
 import codecs
 import io
@@ -21,7 +21,8 @@ _FORMATS = {
 RDF_TYPES = frozenset(_FORMATS)
 _SCHEME = re.compile("[A-Za-z][A-Za-z0-9+.-]*:")
 
-# Strings, comments and IRIs, in which "<<" opens nothing.
+# This skips strings, comments and IRIs, so that its group only matches a "<<" that opens a triple
+# term.
 _OPAQUE = re.compile(
     rb'"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^\'\\]++|\\.|\'(?!\'\'))*+\'\'\''
     rb'|"(?:[^"\\]++|\\.)*+"?|\'(?:[^\'\\]++|\\.)*+\'?|#[^\r\n]*+|<[^<>\s]*+>|\\.|(<<)',
@@ -30,12 +31,19 @@ _OPAQUE = re.compile(
 
 
 def bare_media_type(content_type: str) -> str:
+    """Return the media type in a `Content-Type` header, in lower case and without parameters."""
     return content_type.partition(";")[0].strip().lower()
 
 
 def read_triples(
     body: bytes, content_type: str, url: str, *, limit: int = DOCUMENT_BYTES
 ) -> list[ox.Quad]:
+    """Parse a Turtle or JSON-LD document, resolving relative IRIs against `url`.
+
+    Raises:
+        DocumentError: If it has another media type, or is not valid.
+        LimitError: If it has more than `limit` bytes.
+    """
     media_type = bare_media_type(content_type)
     if media_type not in _FORMATS:
         raise DocumentError(f"{url} is {media_type or 'untyped'}, not Turtle or JSON-LD")
@@ -45,12 +53,12 @@ def read_triples(
     syntax = _FORMATS[media_type]
     try:
         check_nesting(body, syntax)
-        # Lenient, or one odd IRI from another app would hide its whole memory.
+        # Parsing is lenient, so that one odd IRI from another app does not hide the whole memory.
         return list(ox.parse(body, syntax, base_iri=url, lenient=True, without_named_graphs=True))
     except InvalidInputError as error:
         raise DocumentError(f"{url} can't be read: {error}") from None
     except (SyntaxError, UnicodeDecodeError) as error:
-        # The parser's own message quotes the document.
+        # The parser's own message is not used, because it quotes the document.
         line = getattr(error, "lineno", None)
         cause = f" (line {line})" if line else ""
         if "remote context" in str(error):
@@ -59,7 +67,10 @@ def read_triples(
 
 
 def check_nesting(body: bytes, syntax: ox.RdfFormat) -> None:
-    """Deep JSON-LD takes the parser quadratic time, and deep triple terms overflow its stack."""
+    """Raise `LimitError` if a document may be nested too deeply to parse safely.
+
+    Deep JSON-LD takes the parser quadratic time, and deep triple terms overflow its stack.
+    """
     if syntax == ox.RdfFormat.JSON_LD:
         from_json(body.decode())
     elif body.count(b"<<") > NESTING_DEPTH:
@@ -69,14 +80,17 @@ def check_nesting(body: bytes, syntax: ox.RdfFormat) -> None:
 
 
 def write_turtle(triples: Iterable[ox.Triple]) -> str:
-    """Turtle for people and other apps, with prefixes and absolute IRIs."""
+    """Return Turtle for people and other apps to read, with prefixes and absolute IRIs."""
     output = io.BytesIO()
     ox.serialize(triples, output, ox.RdfFormat.TURTLE, prefixes=PREFIXES)
     return output.getvalue().decode()
 
 
 def is_absolute(term: object) -> bool:
-    """Whether all IRIs in it are. Lenient parsing lets others in, and writing one aborts Python."""
+    """Return whether all the IRIs in a term or triple are absolute.
+
+    Lenient parsing lets relative IRIs through, and serialising one aborts the Python process.
+    """
     if isinstance(term, ox.Triple | ox.Quad):
         return all(map(is_absolute, (term.subject, term.predicate, term.object)))
     iri = term.datatype if isinstance(term, ox.Literal) else term
@@ -84,7 +98,7 @@ def is_absolute(term: object) -> bool:
 
 
 def write_relative(triples: Iterable[ox.Triple], url: str) -> bytes:
-    """Turtle with IRIs relative to `url`, so that the document can move."""
+    """Return Turtle with IRIs relative to `url`, so that the document can be moved."""
     body = ox.serialize(triples, format=ox.RdfFormat.TURTLE, base_iri=url)
     assert body is not None
     _base_line, _, rest = body.partition(b"\n")

@@ -1,4 +1,4 @@
-"""Timestamps: always UTC, and in order within a process."""
+"""Timestamps, which are always in UTC, and in order within a process."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +12,7 @@ _last = EPOCH
 
 
 def now() -> datetime:
-    """The time, never the same twice, so that the memories of a batch keep their order."""
+    """Return the current time, but never the same twice, so that a batch keeps its order."""
     global _last
     with _lock:
         moment = datetime.now(UTC)
@@ -21,13 +21,13 @@ def now() -> datetime:
 
 
 def format_time(moment: datetime) -> str:
-    """Milliseconds, as JavaScript writes them, unless that would lose something."""
+    """Return a time in ISO 8601, with milliseconds as in JavaScript unless it needs more digits."""
     precision = "microseconds" if moment.microsecond % 1000 else "milliseconds"
     return moment.isoformat(timespec=precision).replace("+00:00", "Z")
 
 
 def parse_time(text: str) -> datetime | None:
-    """An ISO 8601 time in UTC, which is assumed if it names no zone. None if it is no time."""
+    """Parse an ISO 8601 time into UTC, or return None. A time with no zone is taken as UTC."""
     try:
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -36,5 +36,5 @@ def parse_time(text: str) -> datetime | None:
 
 
 def in_local_time(moment: datetime) -> datetime:
-    """It stays in UTC outside the years that every system can convert."""
+    """Convert a time to the local zone, unless its year is one that some systems can't convert."""
     return moment.astimezone() if 1970 < moment.year < 3000 else moment

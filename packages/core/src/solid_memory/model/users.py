@@ -1,8 +1,8 @@
 """User labels: the strings that say whom a memory is about.
 
 Most labels are an app's own user ids. Two kinds are reserved: the store's owner, and a user within
-a tenant. An app's users choose their own ids, so a string that merely looks like a reserved label
-names no one. Only the objects that this module makes do.
+a tenant. An app's users choose their own ids, so a plain string that looks like a reserved label
+names no one. A reserved label only counts if this module made it.
 """
 
 import re
@@ -13,6 +13,8 @@ from solid_memory.model.fields import LABEL
 
 
 class _Owner(str):
+    """The type of `OWNER`, which tells it apart from an equal plain string."""
+
     __slots__ = ()
 
     def __reduce__(self) -> str:
@@ -21,6 +23,8 @@ class _Owner(str):
 
 
 class _TenantUser(str):
+    """The type of a label from `in_tenant`, which tells it apart from an equal plain string."""
+
     __slots__ = ()
 
 
@@ -41,8 +45,12 @@ def in_tenant(user: str, tenant: str | None) -> str:
         user: The id by which the tenant's apps know the user.
         tenant: The tenant's name. With None, the user's id is returned as it is.
 
+    Returns:
+        The label, which you can pass as `user` to a store or an adapter.
+
     Raises:
-        InvalidInputError: If the tenant is blank, or `user` does not name exactly one user.
+        InvalidInputError: If the tenant is blank or too long, or `user` does not name exactly one
+            user.
     """
     if tenant is None:
         return user
@@ -59,7 +67,14 @@ def tenant_name(name: str, tenant: str | None) -> str:
 
 
 def split_tenant(name: str) -> tuple[str, str | None]:
-    """Return the user id and the tenant, if any, in a label. This reverses `in_tenant`."""
+    """Split a label into its user id and its tenant. This reverses `in_tenant`.
+
+    Args:
+        name: The label, such as `alice (tenant acme)`.
+
+    Returns:
+        The user id and the tenant. The tenant is None if the label has none.
+    """
     found = _IN_A_TENANT.fullmatch(name) if name.endswith(")") else None
     return (found[1], unquote(found[2])) if found else (name, None)
 
@@ -67,8 +82,12 @@ def split_tenant(name: str) -> tuple[str, str | None]:
 def literal_user(user: object) -> str | None:
     """Return the one user that a value names.
 
-    The result is None for a wildcard, a blank, a value that is not a string, and a plain string
-    that imitates a reserved label.
+    Args:
+        user: Any value that an app gave as a user id.
+
+    Returns:
+        The value itself, or None for a wildcard, a blank, a value that is not a string, or a plain
+        string that imitates a reserved label.
     """
     if isinstance(user, _Owner | _TenantUser):
         return user
@@ -80,7 +99,15 @@ def literal_user(user: object) -> str | None:
 def stored_user(label: str | None) -> str | None:
     """Return the `user` to pass to an adapter for a label that was read from a store.
 
-    Use it only on labels that you trust, because it makes a reserved label count as such.
+    Use it only on labels that you trust, because it turns a string that looks like a reserved label
+    into the real one.
+
+    Args:
+        label: A stored memory's `user`.
+
+    Returns:
+        `OWNER` for the owner's reserved label, the result of `in_tenant` for a label with a tenant,
+        and otherwise the label as it is.
     """
     if label == OWNER:
         return OWNER
@@ -98,7 +125,7 @@ def label_of(user: object, tenant: str | None) -> str | None:
 
 
 def person(user: str | None, owners: tuple[str, ...]) -> Person:
-    """Return all the labels of the person whom a call names. It is empty if it names no one."""
+    """Return all the labels of the person whom `user` names, or () if it names no one."""
     if literal_user(user) is None:
         return ()
     return (None, OWNER, *owners) if user is OWNER or user in owners else (user,)

@@ -1,6 +1,7 @@
-"""The namespaces that a memory is written in. We mint no term of our own."""
+"""The RDF namespaces that memories are written in. This library defines no terms of its own."""
 
 MEM = "https://w3id.org/jeswr/memory#"
+"""The namespace of the memory vocabulary, whose prefix is `mem:`."""
 SCHEMA = "http://schema.org/"
 DCT = "http://purl.org/dc/terms/"
 PROV = "http://www.w3.org/ns/prov#"
@@ -15,5 +16,6 @@ PIM = "http://www.w3.org/ns/pim/space#"
 SOLID = "http://www.w3.org/ns/solid/terms#"
 
 MEMORY_ITEM = MEM + "MemoryItem"
+"""The IRI of the class of memories."""
 
 PREFIXES = {"mem": MEM, "schema": SCHEMA, "dct": DCT, "prov": PROV, "rdf": RDF, "xsd": XSD}

@@ -1,1 +1,1 @@
-"""The hooks that plugins implement, and finding the plugins."""
+"""The hooks that plugins implement, and the registry that finds the plugins."""

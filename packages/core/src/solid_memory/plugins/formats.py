@@ -1,4 +1,4 @@
-"""What a format is given, and what it gives back. Light enough for a plugin to import."""
+"""The values that a file format reads and writes. This module is quick for a plugin to import."""
 
 from __future__ import annotations
 
@@ -18,20 +18,30 @@ File = str | os.PathLike[str] | BinaryIO
 
 
 class Source(NamedTuple):
-    """A file to import."""
+    """A file to import, as a format's `read` function receives it."""
 
     file: BinaryIO
-    """Seekable, and at its start."""
+    """The file in binary mode. It is seekable, and positioned at its start."""
     name: str
-    """Without its folder."""
+    """The file's name, without its folder."""
     user: str | None = None
-    """For records that name none. Only an `AdapterRecord` needs the format to apply it."""
+    """The user for records that name none. A format only has to apply it to an `AdapterRecord`."""
     day_first: bool | None = None
-    """How to read a date such as 01/02/2027, if the caller has said."""
+    """Whether a date such as 01/02/2027 starts with the day, or None if the caller did not say."""
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[TextIO]:
-        """The file from its start, as UTF-8 with or without a BOM."""
+        """Return a context that reads the file from its start, as UTF-8 with or without a BOM.
+
+        Args:
+            newline: How to treat line endings, as for `open`.
+
+        Yields:
+            The text stream. Leaving the context does not close `file`.
+
+        Raises:
+            InvalidInputError: If the file starts like UTF-16 or UTF-32.
+        """
         self.file.seek(0)
         if b"\0" in self.file.read(4):
             raise InvalidInputError("it is not UTF-8 text; save the file as UTF-8")
@@ -45,52 +55,63 @@ class Source(NamedTuple):
 
 
 class Document(NamedTuple):
-    """One of a store's resources, whole: a memory, or a sidecar, annex, marker or setting."""
+    """One of a store's resources as it is stored: a memory, sidecar, annex, marker or setting."""
 
     name: str
-    """Its path from the container. A memory's is its id."""
+    """Its path, relative to the container. For a memory, this is its id."""
     body: bytes
-    """IRIs within the store are relative."""
+    """Its content, in which the IRIs within the store are relative."""
     media_type: str = "text/turtle"
+    """The media type of the content."""
 
 
 class AdapterRecord(NamedTuple):
-    """A framework's record, which is stored as `View(store, framework, app).move_in` would."""
+    """A framework's record, which is stored as `View(store, framework, app).move_in` would do."""
 
     framework: str
+    """The name of the framework, whose mapping must be installed."""
     app: str
+    """The name of the app that the record is stored for."""
     put: Put
+    """The record, with its collection, key and user."""
 
 
 class Invalid(NamedTuple):
-    """A bad record. The rest are still checked, and then nothing is imported."""
+    """A record that is not valid. The rest are still checked, and then nothing is imported."""
 
     reason: str
-    """It must not quote the text."""
+    """What is wrong with the record. It must not quote the record's text."""
 
 
 class LeftOut(NamedTuple):
-    """A part of the file that is not imported. The summary counts each reason."""
+    """A part of the file that is skipped, without stopping the import."""
 
     reason: str
+    """Why it is skipped. The import's summary counts each reason."""
 
 
 class Entry(NamedTuple):
+    """One record of a file, as a format's `read` function yields it."""
+
     where: int | str
     """The line on which it starts, or another way to find it, such as "agent 1, block 2"."""
     record: MemoryData | Document | AdapterRecord | Invalid | LeftOut
+    """What to import, or why nothing can be."""
     id: str | None = None
-    """Its id in the store that it came from. A store that has or had that id gets no copy."""
+    """Its id in the store that it came from. A store that has or had that id skips the record."""
 
 
 class Contents(Protocol):
-    """A store to export. A format goes through it once, in one of the two ways."""
+    """A store to export, as a format's `write` function receives it.
+
+    A format iterates once, over either `memories` or `documents`.
+    """
 
     base: str
     """The container's URL."""
 
     def memories(self) -> Iterator[Memory]:
-        """By user, oldest first. Forgotten ones only if the caller asked for them."""
+        """Yield the memories by user, oldest first, with forgotten ones only if asked for."""
 
     def documents(self) -> Iterator[Document]:
-        """All that it takes to restore the store, and so forgotten memories too."""
+        """Yield everything that is needed to restore the store, including forgotten memories."""

@@ -1,4 +1,4 @@
-"""The hooks. Each returns what the plugin supplies, by name."""
+"""The plugin hooks. Each returns a dict of the things that the plugin supplies, by name."""
 
 from __future__ import annotations
 
@@ -18,68 +18,87 @@ if TYPE_CHECKING:
 
 PROJECT = "solid_memory"
 hookimpl = pluggy.HookimplMarker(PROJECT)
+"""The decorator that marks a plugin's function as the implementation of a hook."""
 hookspec = pluggy.HookspecMarker(PROJECT)
 
 
 class Format(NamedTuple):
-    """A kind of file that holds memories. Without `read` or `write` it goes one way only."""
+    """A file format for importing or exporting memories."""
 
     suffixes: tuple[str, ...] = ()
-    """In lower case, such as ".csv"."""
+    """The suffixes of its files, in lower case, such as ".csv"."""
     read: Callable[[Source], Iterable[Entry]] | None = None
+    """A function that yields a file's records, or None if the format can't be imported."""
     write: Callable[[Contents, BinaryIO], None] | None = None
+    """A function that writes a store to a binary file, or None if the format can't be exported."""
     recognises: Callable[[str], bool] | None = None
-    """Whether a file is one of these, given its first 64 KiB as text."""
+    """A function that returns whether a file is in this format, given its first 64 KiB as text."""
 
 
 class _Write(NamedTuple):
+    """The two fields of `Write` that a policy can unpack as a tuple."""
+
     action: Literal["create", "update"]
+    """Whether the write creates a memory or changes one."""
     memory: Memory
+    """The memory as it will be stored."""
 
 
 class Write(_Write):
-    """A write that is about to be stored. Forgetting and erasing can't be refused."""
+    """A write that is about to be stored, as a write policy receives it.
+
+    Its `action` is "create" or "update", and its `memory` is the memory as it will be stored.
+    Policies are not asked about forgetting, hiding or erasing.
+    """
 
     actor: str | None = None
     """The origin of the app that writes, such as "mem0/default", or None for the store's owner."""
 
 
 class PersonalData(NamedTuple):
-    """What a framework knows about where a person's data is. Every function is optional."""
+    """The functions with which a framework helps to find a person's data. Each is optional."""
 
     user_of: Callable[[Memory], str | None] | None = None
-    """Return the user to whom one of its records belongs, although it was stored with none."""
+    """A function that returns whom one of its records belongs to, although it has no user."""
     labels_of: Callable[[Memory], Iterable[str]] | None = None
-    """Return the user ids that a record's place may name. The default is its collection."""
+    """A function that returns the user ids that a record's location may name.
+
+    The default is the labels of its collection.
+    """
     on_erase: Callable[[Any, str], Iterable[str]] | None = None
-    """Given the `MemoryStore` and a user about to be erased, return a sentence for what remains."""
+    """A function that is called with the `MemoryStore` and a user who is about to be erased.
+
+    It returns a sentence for each copy of their data that will remain.
+    """
 
 
 class Hooks(Protocol):
+    """The hooks that a plugin can implement. Each is optional."""
+
     @hookspec
     def solid_memory_mappings(self) -> dict[str, RecordMapping]:
-        """Mappings between a framework's records and memories, by the framework's name."""
+        """Return mappings between records and memories, by the framework's name."""
 
     @hookspec
     def solid_memory_formats(self) -> dict[str, Format]:
-        """File formats, by name."""
+        """Return file formats, by name."""
 
     @hookspec
     def solid_memory_backends(self) -> dict[str, Callable[[str, BackendOptions], Backend]]:
-        """Functions that open a location, by its URL scheme."""
+        """Return functions that open a location, by its URL scheme."""
 
     @hookspec
     def solid_memory_embedders(self) -> dict[str, Callable[[], Callable[[list[str]], ArrayLike]]]:
-        """Functions that load an embedding model, by the model's name."""
+        """Return functions that load an embedding model, by the model's name."""
 
     @hookspec
     def solid_memory_commands(self) -> dict[str, click.Command]:
-        """Subcommands of `solid-memory`, by name."""
+        """Return subcommands of `solid-memory`, by name."""
 
     @hookspec
     def solid_memory_write_policies(self) -> dict[str, Callable[[Write], str | None]]:
-        """Functions that give a reason to refuse a write, or None, by name."""
+        """Return write policies by name. Each returns a reason to refuse a write, or None."""
 
     @hookspec
     def solid_memory_personal_data(self) -> dict[str, PersonalData]:
-        """What is needed to erase or export a person, by the framework's name."""
+        """Return the functions that help to erase or export a person, by the framework's name."""

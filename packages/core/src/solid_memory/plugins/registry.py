@@ -1,4 +1,4 @@
-"""Finding plugins, and asking each for what it supplies. One that fails stops no other."""
+"""Finding plugins, and asking each for what it supplies. A broken plugin stops no other."""
 
 import logging
 from collections.abc import Callable
@@ -24,10 +24,16 @@ _log = logging.getLogger("solid_memory")
 
 
 class PluginInfo(NamedTuple):
+    """A description of one plugin."""
+
     name: str
+    """The name of its entry point, or the name under which it was registered."""
     package: str | None
+    """The name and version of its package, or None if a program registered it."""
     supplies: dict[str, list[str]]
+    """The names of the things that it supplies, by kind."""
     error: str | None
+    """Why it is broken, or None if it works."""
 
 
 class Plugins:
@@ -50,7 +56,16 @@ class Plugins:
                     self._unloaded_policies.add(entry.name)
 
     def register(self, plugin: object, name: str) -> None:
-        """Add a module or object with `hookimpl` functions. Stores opened later use it."""
+        """Add a plugin. Stores that are opened afterwards use it.
+
+        Args:
+            plugin: A module or object with functions that are marked with `hookimpl`.
+            name: A name for the plugin.
+
+        Raises:
+            PluginError: If it implements an unknown hook, or one with the wrong arguments.
+            ValueError: If the plugin or the name is already registered.
+        """
         try:
             self._manager.register(plugin, name)
             self._manager.check_pending()
@@ -59,12 +74,20 @@ class Plugins:
             raise PluginError(str(error).partition("\n")[0]) from error
 
     def unregister(self, name: str) -> None:
+        """Remove the plugin called `name`, even if it is broken. An unknown name is ignored."""
         self._manager.unregister(name=name)
         self._errors.pop(name, None)
         self._unloaded_policies.discard(name)
 
     def supplied(self, kind: str) -> dict[str, Any]:
-        """All that is supplied of one kind. Of two with one name, the earlier plugin's counts."""
+        """Return everything of one kind that the plugins supply.
+
+        Args:
+            kind: The hook's name without `solid_memory_`, such as "formats".
+
+        Returns:
+            The things by name. If two plugins use the same name, the earlier plugin wins.
+        """
         found: dict[str, Any] = {}
         for items in self._by_plugin(kind).values():
             for name, item in items.items():
@@ -72,7 +95,10 @@ class Plugins:
         return found
 
     def policies(self) -> list[tuple[str, Callable[[Write], str | None]]]:
-        """Every write policy, by name. Those that can't be had refuse every write."""
+        """Return the name and the function of every write policy.
+
+        A plugin whose policies failed to load is represented by a policy that refuses every write.
+        """
         working = self._by_plugin("write_policies")
         hooks = getattr(self._manager.hook, f"{PROJECT}_write_policies").get_hookimpls()
         broken = (self._unloaded_policies | {hook.plugin_name for hook in hooks}) - working.keys()
@@ -80,6 +106,15 @@ class Plugins:
         return [*refusals, *(each for items in working.values() for each in items.items())]
 
     def find(self, kind: str, name: str) -> Any:
+        """Return one thing that a plugin supplies.
+
+        Args:
+            kind: The hook's name without `solid_memory_`, such as "formats".
+            name: The name under which it is supplied.
+
+        Raises:
+            PluginError: If no working plugin supplies it.
+        """
         found = self.supplied(kind)
         if name not in found:
             broken = "".join(f"; the plugin {plugin!r} is broken" for plugin in self._errors)
@@ -89,6 +124,7 @@ class Plugins:
         return found[name]
 
     def describe(self) -> list[PluginInfo]:
+        """Return a description of each plugin, including the broken ones."""
         supplies = {kind: self._by_plugin(kind) for kind in KINDS}
         packages: dict[str, str | None] = {
             entry.name: f"{entry.dist.name} {entry.dist.version}" if entry.dist else None
@@ -129,10 +165,13 @@ def _refuse(plugin: str, error: str, write: Write) -> str:
 
 
 def _mentions_policy_hook(module: str) -> bool:
-    """Whether the source of a module that can't be imported has the hook, however misspelt."""
+    """Return whether a module's source names the write policy hook, even with a wrong ending.
+
+    This is for modules that can't be imported.
+    """
     top, *rest = module.split(".")
     with suppress(ImportError, OSError, ValueError):
-        # Not by its whole name, which would import the packages above it.
+        # Looking up the module's full name would import the packages above it.
         spec = find_spec(top)
         for part in rest:
             spec = spec and PathFinder.find_spec(part, spec.submodule_search_locations or [])
@@ -143,5 +182,8 @@ def _mentions_policy_hook(module: str) -> bool:
 
 @cache
 def get_plugins() -> Plugins:
-    """This process's plugins, found on first use."""
+    """Return this process's plugin registry. The installed plugins are loaded on first use.
+
+    Call its `register(plugin, name)` to add a plugin, and `unregister(name)` to remove one.
+    """
     return Plugins()

@@ -1,1 +1,1 @@
-"""The only reader and writer of backends: the commit, and all that hangs on it."""
+"""The only code that reads and writes backends: commits, forgetting, erasure and policies."""

@@ -1,4 +1,4 @@
-"""Annexes: what an adapter keeps about one memory. They are no memories, and go with theirs."""
+"""Annexes: extra data that an adapter attaches to a memory, and that is erased with it."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -21,17 +21,23 @@ _TEXT_SUFFIX = "-text"
 
 
 class Annex(NamedTuple):
+    """The data that one app attaches to one memory."""
+
     data: Any
-    """JSON."""
+    """Any JSON value."""
     vectors: ArrayLike = ()
+    """Vectors to keep with the data, one in each row."""
 
 
 Revise = Callable[[Annex | None], Annex | None]
-"""From an annex as it is to what it should be, with None for none. May be called again."""
+"""A function from the current annex to the new one. None means that there is no annex."""
 
 
 class Annexes:
-    """One origin's annexes of one kind. Only a memory whose id is a UUID can have any."""
+    """One app's annexes of one kind. Get it from `View.annexes`.
+
+    Only a memory whose id is a UUID can have annexes.
+    """
 
     def __init__(
         self, repository: Repository, origin: str, kind: str, outlast_edits: bool, store: object
@@ -44,11 +50,33 @@ class Annexes:
             self._suffix += _TEXT_SUFFIX
 
     def get(self, memory: Memory) -> Annex | None:
-        """As of the view's last read. One that is damaged counts as none."""
+        """Return a memory's annex, as of the view's last read.
+
+        Args:
+            memory: The memory that the annex is attached to.
+
+        Returns:
+            The annex, or None if it is missing or damaged. Unless the annexes outlast edits, it is
+            also None if the memory's text has changed since the annex was written.
+        """
         return self._read(memory)[0]
 
     def revise(self, revisions: Iterable[tuple[Memory, Revise]]) -> None:
-        """Change several at once, and lose no change that others make meanwhile."""
+        """Change the annexes of several memories, without losing other writers' changes.
+
+        Memories that no longer exist are skipped.
+
+        Args:
+            revisions: Pairs of a memory and a function. The function takes the current annex and
+                returns the new one, with None for no annex. It is called again if another writer
+                changes the annex first.
+
+        Raises:
+            InvalidInputError: If an annex's data is not JSON, or its vectors are not valid.
+            ConflictError: If other writers keep changing an annex for two minutes.
+            AccessError: If the pod refuses the write.
+            StorageError: If the store can't be written.
+        """
         pending = [(memory, revise) for memory, revise in revisions if is_uuid(memory.id)]
 
         def attempt() -> bool | None:
@@ -59,7 +87,7 @@ class Annexes:
                 if resources.has(each[0].id) and not resources.has(ERASED + each[0].id)
                 if (change := self._change(*each))
             ]
-            made = self._repository.commit([change for _, change in steps]) if steps else []
+            made = self._repository.commit([change for _, change in steps])
             pending[:] = [each for (each, _), done in zip(steps, made, strict=True) if not done]
             return None if pending else True
 
@@ -69,6 +97,7 @@ class Annexes:
         return f"{ANNEXES}{memory.id}_{self._suffix}"
 
     def _read(self, memory: Memory) -> tuple[Annex | None, str]:
+        """Return a memory's annex, and the etag that a change to it must expect."""
         resource = self._repository.resources.get(self._name(memory))
         if resource is None:
             return None, ABSENT
@@ -96,11 +125,8 @@ class Annexes:
 
 
 def drop_outdated(repository: Repository, memory: Memory) -> None:
-    """Remove the annexes that were drawn from a text which the memory no longer has."""
+    """Remove the annexes that were written for a text that the memory no longer has."""
     names = repository.resources.names(f"{ANNEXES}{memory.id}_")
     found = (repository.resources.get(name) for name in names if name.endswith(_TEXT_SUFFIX))
     outdated = [each for each in found if each and not Sidecar(each.body).is_for(memory.text)]
-    if outdated:
-        repository.commit(
-            [Change(each.name, None, each.etag, discloses=False) for each in outdated]
-        )
+    repository.commit([Change(each.name, None, each.etag, discloses=False) for each in outdated])

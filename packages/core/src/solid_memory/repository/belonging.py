@@ -1,4 +1,4 @@
-"""Which records belong to a person, and which may. Erasing and exporting a person both ask here."""
+"""Finding the records that belong to a person, or may do, in order to erase or export them."""
 
 import json
 from collections.abc import Iterable
@@ -25,13 +25,13 @@ from solid_memory.repository.forgotten_texts import partitions_of
 from solid_memory.repository.repository import Repository
 
 DIRECTORY = "-directory"
-"""The ending of the framework name under which a fleet notes whose store holds a key."""
+"""The suffix of the framework name under which a fleet records whose store holds a key."""
 _NO_HOOK = PersonalData()
 _USER, _APP = user_partition(""), app_partition("")
 
 
 class UserRecords(NamedTuple):
-    """What a store holds about one person, forgotten records included."""
+    """The records that a store holds about one person, including forgotten ones."""
 
     user: str
     """The person's label."""
@@ -44,7 +44,7 @@ class UserRecords(NamedTuple):
 
 
 def checked_label(user: str, tenant: str | None) -> str:
-    """Return the label of the person whom the owner names, or raise if they name no one."""
+    """Return the label for a user and tenant. Raise `InvalidInputError` for a blank or "*"."""
     if LABEL.clean("user", user).strip() == "*":
         raise InvalidInputError('"*" would stand for everyone; name one user')
     return in_tenant(user, tenant) if tenant is not None else stored_user(user) or user
@@ -55,7 +55,7 @@ def find_user(repository: Repository, label: str) -> UserRecords:
     hooks: dict[str, PersonalData] = get_plugins().supplied("personal_data")
     user_id, tenant = split_tenant(label)
     with repository.locked_index() as index:
-        # `OWNER` takes in all of the owner's labels, and any one of those takes in only itself.
+        # `OWNER` covers all of the owner's labels, but each of those covers only itself.
         who: Person = person(OWNER, repository.owners) if label == OWNER else (label,)
         names = {name.removeprefix(FORGOTTEN) for name in index.catalog().partitions}
         users = [split_tenant(n.removeprefix(_USER)) for n in names if n.startswith(_USER)]
@@ -64,7 +64,8 @@ def find_user(repository: Repository, label: str) -> UserRecords:
         others = [t for id, t in users if id == user_id and t != tenant]
         labels = [user_id if other is None else in_tenant(user_id, other) for other in others]
         namesakes = sorted(each for each in labels if _memories_in(index, partitions_of((each,))))
-        # An app may have stored these before it was told that their namespace names a tenant.
+        # An app may have stored these before it was configured to read a tenant from their
+        # namespace.
         without_tenant = _memories_in(index, partitions_of((user_id,))) if tenant else []
     unclaimed = [memory for memory in without_tenant if tenant in memory.collection]
     tenants = {each for _, each in users if each} | {tenant}
@@ -74,7 +75,8 @@ def find_user(repository: Repository, label: str) -> UserRecords:
             if holder and holder in who:
                 memories.append(memory)
         elif user_id in (named := {memory.key, *(hook.labels_of or _labels_of)(memory)}):
-            # One that names another tenant is that tenant's, and one that names none could be.
+            # A record that names another tenant is not this person's. One that names no tenant is
+            # only reported for a person who has none.
             its_tenants = {split_tenant(memory.app or "")[1], *(named & tenants)} - {None}
             if tenant in (its_tenants or {None}):
                 unclaimed.append(memory)
@@ -87,6 +89,7 @@ def is_directory_entry(memory: Memory) -> bool:
 
 
 def _memories_in(index: Index, names: Iterable[str]) -> list[Memory]:
+    """Return the memories in these partitions, including the forgotten ones."""
     both = [each for name in names for each in (name, FORGOTTEN + name)]
     return [memory for partition in index.partitions(both) for memory in partition.live()]
 
@@ -96,7 +99,7 @@ def _labels_of(memory: Memory) -> Iterable[str]:
 
 
 def _user_of(memory: Memory, hook: PersonalData) -> str | None:
-    """Return whose a record with no user is: "" if it is no one's, and None if that is unknown."""
+    """Return whom a record with no user belongs to: "" for no one, or None if that is unknown."""
     if not is_directory_entry(memory):
         user = hook.user_of(memory) if hook.user_of else None
         return label_of(user, split_tenant(memory.app or "")[1])

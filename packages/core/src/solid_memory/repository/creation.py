@@ -1,4 +1,4 @@
-"""Creating memories, so that a call which failed halfway can be repeated and makes no copies."""
+"""Creating memories so that repeating a call that failed halfway makes no duplicates."""
 
 from solid_memory.errors import AccessError, NotFoundError, StorageError
 from solid_memory.forks import freed_lock
@@ -9,13 +9,16 @@ from solid_memory.repository.repository import Repository
 
 
 class Creator:
+    """Creates memories, and reuses the ids of a failed attempt when the same values come again."""
+
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._uncertain: dict[bytes, list[str]] = {}
-        """The ids that were tried for some values, and may or may not have been stored."""
+        """The ids of failed attempts, which may have been stored, by the hash of their values."""
         self._lock = freed_lock()
 
     def create(self, drafts: list[Values]) -> list[Memory]:
+        """Store a new memory for each set of values, and return the memories."""
         edits = list(map(self._edit, drafts))
         try:
             saved = self._repository.save(edits)
@@ -39,7 +42,7 @@ class Creator:
         return Edit(new_id(labelled=bool(values.get("user"))), values, has_random_id=True)
 
     def _earlier_attempt(self, memory_id: str) -> Memory:
-        """The id is random, so what has it is our own earlier try."""
+        """Return the memory that already has this id. Ids are random, so we stored it earlier."""
         stored = self._repository.read(memory_id)
         if stored is None:
             raise NotFoundError(f"an earlier try stored {memory_id}, which has been erased since")

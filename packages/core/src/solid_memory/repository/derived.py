@@ -1,4 +1,4 @@
-"""Memories that were drawn from another's text, and hold only for as long as that does."""
+"""Derived memories, which were extracted from another memory's text and depend on that text."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,13 +11,18 @@ from solid_memory.repository.repository import Repository, text_or_tombstone_cha
 
 
 def source_fields(source: Memory | None) -> Values:
+    """Return the fields that link a derived memory to its source, or that clear the link."""
     if source is None:
         return {"derived_from": None, "source_hash": None}
     return {"derived_from": source.url + "#it", "source_hash": text_hash(source.text).hex()}
 
 
 def source_is_current(repository: Repository, memory: Memory) -> bool:
-    """Readers ask, since other software changes a source and leaves the rest."""
+    """Return False if a derived memory's source is missing, edited, forgotten or expired.
+
+    Readers must check this, because other software can change a source without updating what was
+    derived from it.
+    """
     if memory.derived_from is None:
         return True
     source = _source(repository, memory)
@@ -25,7 +30,7 @@ def source_is_current(repository: Repository, memory: Memory) -> bool:
 
 
 def follow_sources(repository: Repository, edited: Sequence[tuple[Memory, Memory]]) -> None:
-    """Carry each change of a memory's text or tombstone over to what was derived from it."""
+    """Apply each change of a memory's text or tombstone to whatever was derived from it."""
     for before, after in edited:
         if text_or_tombstone_changed(before, after):
             _follow(repository, before, after)
@@ -36,7 +41,8 @@ def _follow(repository: Repository, before: Memory, after: Memory) -> None:
     if before.text != after.text:
         found = (repository.read_local(name) for name in names)
         stale = [each.memory for each in found if each and not _source(repository, each.memory)]
-        # One that was forgotten in its own right must go on keeping its text out.
+        # A memory that was forgotten separately from its source is kept, so that its tombstone
+        # still blocks its text.
         kept = {m.id for m in stale if m.is_barred and m.invalidated_at != before.invalidated_at}
         erase(repository, [memory.id for memory in stale if memory.id not in kept])
         repository.cache.drop_computed(after.id)
@@ -45,7 +51,7 @@ def _follow(repository: Repository, before: Memory, after: Memory) -> None:
         return
 
     def same_tombstone(memory: Memory) -> Values:
-        # One that has a tombstone of its own keeps it.
+        # A derived memory that has a tombstone of its own keeps it.
         follows = memory.invalidated_at == before.invalidated_at
         return {"invalidated_at": after.invalidated_at} if follows else {}
 
@@ -55,7 +61,7 @@ def _follow(repository: Repository, before: Memory, after: Memory) -> None:
 
 
 def erase_if_stale(repository: Repository, memory: Memory) -> Memory | None:
-    """A derived memory that was just written, unless its source changed meanwhile."""
+    """Return a newly written memory, or erase it and return None if its source has changed."""
     if memory.derived_from is None or source_is_current(repository, memory):
         return memory
     erase(repository, [memory.id])
@@ -63,7 +69,7 @@ def erase_if_stale(repository: Repository, memory: Memory) -> Memory | None:
 
 
 def _source(repository: Repository, memory: Memory) -> Memory | None:
-    """The memory that it was derived from, if that still has the same text."""
+    """Return the memory that this one was derived from, if it still has the same text."""
     try:
         stored = repository.read_local(memory.source_id or "")
     except DocumentError:

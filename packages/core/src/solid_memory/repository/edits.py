@@ -1,4 +1,4 @@
-"""From an edit of a memory to the change that a backend makes."""
+"""Turning an edit of a memory into the conditional change that a backend makes."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,32 +18,39 @@ from solid_memory.model.syntax import TURTLE, read_triples
 
 
 class Stored(NamedTuple):
+    """A memory together with the resource that it was read from."""
+
     memory: Memory
     resource: Resource
 
 
 class Edit(NamedTuple):
+    """A request to create a memory, or to change some of its fields."""
+
     id: str
     values: Values
     """The fields to set. The others stay as they are in `previous`."""
     previous: Stored | None = None
+    """The version to change, or None to create the memory."""
     vectors: Mapping[str, Matrix] | None = None
-    """By model. None keeps the old ones for as long as the text stays the same."""
+    """The new vectors, by model. With None, the old ones are kept unless the text changes."""
     blind: bool = False
-    """Overwrite whatever is there, because it can't be read."""
+    """Whether to overwrite the existing document unconditionally, because it can't be read."""
     has_random_id: bool = False
-    """Its id is random, and so can't be that of an erased memory."""
+    """Whether the id was just generated, so that no erasure marker can exist for it."""
     housekeeping: bool = False
-    """It adds no content, as when forgetting, and so is never refused."""
+    """Whether the edit adds no content, as when forgetting. Such an edit is never refused."""
     statement: Statement | None = None
     """The relation that a new memory states."""
 
     @property
     def text(self) -> str:
+        """The text that the memory will have after the edit."""
         return str(self.values.get("text", self.previous.memory.text if self.previous else ""))
 
     @property
     def keeps_vectors(self) -> bool:
+        """Whether the previous version's vectors stay in use."""
         previous = self.previous
         return self.vectors is None and previous is not None and previous.memory.text == self.text
 
@@ -56,26 +63,29 @@ class Proposal(NamedTuple):
     """The memory as it will be once the change is made."""
     is_new: bool
     previous: Memory | None = None
-    """The version that it replaces. What was derived from that follows the change."""
+    """The version that it replaces. Whatever was derived from that is updated after the commit."""
     housekeeping: bool = False
-    """It adds no content, so the write policies are not asked."""
+    """Whether it adds no content, in which case the write policies are skipped."""
 
 
 def not_found(name: str) -> NotFoundError:
+    """Return the error for a memory that does not exist."""
     return NotFoundError(f"there is no memory {name}")
 
 
 def changed_since(name: str) -> ConflictError:
+    """Return the error for a memory that no longer has the expected etag."""
     return ConflictError(f"the memory {name} has changed since it was read")
 
 
 def check_etag(name: str, stored: Stored | None, if_match: str | None) -> None:
+    """Raise `ConflictError` if `if_match` is given and is not the memory's current etag."""
     if if_match is not None and (stored is None or stored.memory.etag != if_match):
         raise changed_since(name)
 
 
 def propose(base: str, edit: Edit) -> Proposal:
-    """The conditional write for an edit, and the memory as it will then be."""
+    """Return the conditional write for an edit, with the memory as it will be afterwards."""
     previous, url = edit.previous, base + edit.id
     values, sidecars = _with_vectors(base, edit)
     if previous is None:
@@ -114,11 +124,15 @@ def propose(base: str, edit: Edit) -> Proposal:
 
 
 def _with_vectors(base: str, edit: Edit) -> tuple[Values, tuple[Resource, ...]]:
-    """The edit's values, with `embedding_ref` naming a new sidecar, the old one or none."""
+    """Return the edit's values and any new sidecar.
+
+    In the values, `embedding_ref` names the new sidecar, the old one or none.
+    """
     values = edit.values
     ref = values.get("embedding_ref", edit.previous and edit.previous.memory.embedding_ref)
     if ref is not None and not ref.startswith(base + sidecar_prefix(edit.id)):
-        return values, ()  # The caller's own reference, which we neither follow nor replace.
+        # The caller supplied this reference, so it is neither followed nor replaced.
+        return values, ()
     vectors = {model: rows for model, rows in (edit.vectors or {}).items() if len(rows)}
     if vectors and is_uuid(edit.id):
         sidecar = write_sidecar(new_sidecar(edit.id), edit.text, vectors)

@@ -1,4 +1,4 @@
-"""Erasing: what goes, in which order, and the marker that stays."""
+"""Erasing memories, with whatever is attached to or derived from them, and leaving markers."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -34,23 +34,24 @@ def erase(repository: Repository, names: Iterable[str]) -> None:
         batch = dict.fromkeys(pending + _derived(repository, pending))
         repository.commit([_erasure_change(name, None) for name in batch])
         done.update(batch)
-        # On a pod, the commit also brought news of what others have derived meanwhile.
+        # On a pod, the commit also fetched any memories that others have derived meanwhile.
         pending = [name for name in _derived(repository, batch) if name not in done]
 
 
+def erase_derived(repository: Repository, names: Iterable[str]) -> None:
+    """Erase the memories that were derived from these."""
+    erase(repository, _derived(repository, names))
+
+
 def apply_markers(repository: Repository, markers: list[Resource]) -> None:
-    """Erase what another store's markers name, and keep their times."""
-    if changes := [_marker_change(marker) for marker in markers]:
-        # As a disclosure, since this may be the write that makes the container.
-        repository.commit([change._replace(discloses=True) for change in changes])
-        erase(
-            repository,
-            _derived(repository, [marker.name.removeprefix(ERASED) for marker in markers]),
-        )
+    """Store another store's erasure markers with their times, and erase the memories they name."""
+    # This may be the write that creates the container, so it needs the privacy check.
+    repository.commit([_marker_change(marker)._replace(discloses=True) for marker in markers])
+    erase_derived(repository, [marker.name.removeprefix(ERASED) for marker in markers])
 
 
 def erased_at(marker: Resource) -> datetime:
-    """Now, if the marker is damaged."""
+    """Return the time in an erasure marker, or the current time if the marker is damaged."""
     when = FIELDS["invalidated_at"]
     with suppress(DocumentError):
         for quad in read_triples(marker.body, marker.media_type, _MARKER):
@@ -60,10 +61,10 @@ def erased_at(marker: Resource) -> datetime:
 
 
 def erase_unchanged(repository: Repository, etags: Mapping[str, str]) -> list[str]:
-    """Erase the memories that still have these etags, and name them."""
-    made = repository.commit([_erasure_change(*each) for each in etags.items()]) if etags else []
+    """Erase the memories that still have these etags, and return their ids."""
+    made = repository.commit([_erasure_change(*each) for each in etags.items()])
     erased = list(compress(etags, made))
-    erase(repository, _derived(repository, erased))
+    erase_derived(repository, erased)
     return erased
 
 
@@ -71,10 +72,7 @@ def erase_orphans(repository: Repository) -> None:
     """Erase what was derived from memories that other software has deleted."""
     with suppress(AccessError):
         gone = [name for name in repository.resources.lost_sources() if is_uuid(name)]
-        erase(
-            repository,
-            _derived(repository, [name for name in gone if repository.fetch(name) is None]),
-        )
+        erase_derived(repository, [name for name in gone if repository.fetch(name) is None])
 
 
 def _derived(repository: Repository, names: Iterable[str]) -> list[str]:
@@ -82,6 +80,7 @@ def _derived(repository: Repository, names: Iterable[str]) -> list[str]:
 
 
 def erase_one(repository: Repository, name: str, if_match: str | None) -> None:
+    """Erase one memory. With `if_match`, raise `ConflictError` unless it has that etag."""
     # An agent may be allowed to erase what it can't read.
     with suppress(DeniedError):
         if (resource := repository.fetch(name)) is None:
@@ -95,15 +94,17 @@ def erase_one(repository: Repository, name: str, if_match: str | None) -> None:
 
 
 def erase_many(repository: Repository, names: list[str]) -> None:
-    """Erase none unless each name is, or was, a memory or a document that can't be read."""
+    """Erase several memories, or none if any of the names is wrong.
+
+    Each name must be that of a memory, of one that was already removed, or of a document that can't
+    be read.
+    """
     repeated, collection_keys = False, set()
     for name in names:
         with suppress(DeniedError):
             resource = repository.resources.get(name) or repository.fetch(name)
             if resource is None:
-                if not repository.resources.version(name)[0] and not repository.fetch(
-                    ERASED + name
-                ):
+                if not (repository.resources.version(name)[0] or repository.fetch(ERASED + name)):
                     raise not_found(name)
                 repeated = True
             elif resource.partition == SKIPPED and resource.fault is None:
@@ -113,14 +114,14 @@ def erase_many(repository: Repository, names: list[str]) -> None:
     erase(repository, names)
     _warn_of_file_copies(collection_keys)
     if repeated:
-        # An earlier try may have left sidecars that only a listing finds.
+        # An interrupted erasure may have left sidecars, which only a full listing finds.
         repository.refresh(full=True)
 
 
 def _warn_of_file_copies(collection_keys: set[str | None]) -> None:
-    for origin, path in sorted(
-        from_json(s) for s in collection_keys if s and s.startswith(_SECTION_KEY)
-    ):
+    """Warn if a memory was a section of a file, because that file still holds its text."""
+    sections = (from_json(key) for key in collection_keys if key and key.startswith(_SECTION_KEY))
+    for origin, path in sorted(sections):
         _log.warning(
             "The text stays in the file %r of the project %s and in its history, which "
             "`solid-memory files erase` erases",
@@ -130,6 +131,7 @@ def _warn_of_file_copies(collection_keys: set[str | None]) -> None:
 
 
 def new_marker(memory_id: str) -> Resource:
+    """Return an erasure marker, which holds only the memory's id and the current time."""
     subject, when = NamedNode(_MARKER + "#it"), FIELDS["invalidated_at"]
     body = write_relative(
         [
@@ -142,7 +144,7 @@ def new_marker(memory_id: str) -> Resource:
 
 
 def _erasure_change(memory_id: str, etag: str | None) -> Change:
-    """Remove a memory and what is attached, and leave a marker with only the id and the time."""
+    """Return the change that removes a memory and its attachments, and leaves a marker."""
     marker = new_marker(memory_id)
     if etag is None:
         return _marker_change(marker)
@@ -151,7 +153,10 @@ def _erasure_change(memory_id: str, etag: str | None) -> Change:
 
 
 def _marker_change(marker: Resource) -> Change:
-    """The marker goes first, so that whoever finds it finishes an erasure that was cut short."""
+    """Return an unconditional erasure that writes the marker first.
+
+    If the erasure is interrupted, whoever finds the marker finishes it.
+    """
     name = marker.name.removeprefix(ERASED)
     return Change(
         marker.name, marker, remove=(name,), sweep=attached_prefixes(name), discloses=False

@@ -1,4 +1,4 @@
-"""Putting off a record's expiry, and erasing it once that has come."""
+"""Postponing a record's expiry, and erasing records that have expired."""
 
 import json
 import time
@@ -12,14 +12,14 @@ from solid_memory.backends.resource import SKIPPED, is_live
 from solid_memory.errors import StorageError
 from solid_memory.model.data import Memory
 from solid_memory.repository.edits import Edit
-from solid_memory.repository.erasure import erase, erase_orphans, erase_unchanged
+from solid_memory.repository.erasure import erase_derived, erase_orphans, erase_unchanged
 from solid_memory.repository.lifetimes import expires_last
 from solid_memory.repository.repository import Repository
 from solid_memory.repository.retry import until_done
 
 
 def renew(repository: Repository, ends: list[tuple[Memory, datetime]]) -> None:
-    """One whose expiry someone else has changed meanwhile is left as it is."""
+    """Postpone each memory's expiry to the given time, unless someone has changed it meanwhile."""
     pending = {memory.id: (memory.expires, end) for memory, end in ends}
 
     def attempt() -> bool | None:
@@ -35,7 +35,10 @@ def renew(repository: Repository, ends: list[tuple[Memory, datetime]]) -> None:
 
 
 def sweep(repository: Repository, origin: str) -> int:
-    """Forgotten ones stay, since their tombstones keep their texts from being learned again."""
+    """Erase an app's expired records, and return how many were erased.
+
+    Forgotten records stay, because their tombstones keep their texts from being stored again.
+    """
     repository.refresh()
     etags = {
         each.name: each.etag
@@ -57,20 +60,20 @@ def erase_expired(repository: Repository, etags: Mapping[str, str]) -> list[str]
         Change(name, None, etag, sweep=attached_prefixes(name), discloses=False)
         for name, etag in unmarked.items()
     ]
-    erased = list(compress(unmarked, repository.commit(changes))) if changes else []
-    erase(repository, [each for name in erased for each in repository.resources.derived(name)])
-    return erased + erase_unchanged(
-        repository, {n: e for n, e in etags.items() if n not in unmarked}
-    )
+    erased = list(compress(unmarked, repository.commit(changes)))
+    erase_derived(repository, erased)
+    marked = {name: etag for name, etag in etags.items() if name not in unmarked}
+    return erased + erase_unchanged(repository, marked)
 
 
 def _needs_marker(repository: Repository, name: str) -> bool:
     resources = repository.resources
-    # Without a marker the key's next record gets the same id, and must inherit nothing by it.
+    # Without a marker, the key's next record gets the same id. It must not inherit this record's
+    # annexes or derived memories.
     if resources.names(f"{ANNEXES}{name}_") or resources.derived(name):
         return True
     try:
-        stored = repository.stored(resources.get(name))
+        stored = repository.read_local(name)
     except StorageError:
-        return True  # One that is damaged can still be erased.
+        return True  # A damaged record can still be erased.
     return stored is None or not expires_last(repository, stored.memory)

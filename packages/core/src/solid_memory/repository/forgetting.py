@@ -1,4 +1,4 @@
-"""Forgetting and restoring memories, together with every copy of their texts."""
+"""Forgetting and unforgetting memories, together with every copy of their texts."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,7 +25,8 @@ def forget_one(
 
 def forget_many(repository: Repository, names: list[str]) -> None:
     """Forget several memories and their copies, or none if one is missing."""
-    # One moment for all, as a derived memory returns with its source only if they share theirs.
+    # They all get one time, because a derived memory is unforgotten with its source only if their
+    # tombstones are equal.
     memories, moment = _existing(repository, names), now()
     _modify(repository, names, _tombstone_at(moment), housekeeping=True)
     _forget_copies(repository, memories, moment)
@@ -48,20 +49,21 @@ def unforget_one(repository: Repository, name: str, if_match: str | None) -> Mem
 
 
 def unforget_many(repository: Repository, names: list[str]) -> None:
-    """Restore several memories and their copies, or none if one is missing."""
+    """Clear the tombstones of several memories and their copies, or of none if one is missing."""
     memories = _existing(repository, names)
     _modify(repository, names, _no_tombstone, housekeeping=False)
     _unforget_copies(repository, memories)
 
 
 def _tombstone(memory: Memory, moment: datetime | None) -> Values:
-    """Forgetting a memory that was only retracted makes its tombstone a lasting one."""
+    """Return the changes that forget a memory. A retracted one becomes fully forgotten."""
     if memory.is_forgotten and moment is None:
         return {"retracted": False} if memory.retracted else {}
     return {"invalidated_at": moment or now(), "retracted": False}
 
 
 def _tombstone_at(moment: datetime) -> Callable[[Memory], Values]:
+    """Return a function like `_tombstone` that keeps the time of an existing tombstone."""
     return lambda memory: _tombstone(memory, None if memory.is_forgotten else moment)
 
 
@@ -73,7 +75,7 @@ def _forget_copies(repository: Repository, memories: list[Memory], moment: datet
     copies, tombstone = _copies(repository, memories, forgotten=False), _tombstone_at(moment)
 
     def changes(memory: Memory) -> Values:
-        # A copy that has been edited meanwhile no longer says the same.
+        # A memory that has been edited meanwhile is no longer a copy.
         return tombstone(memory) if memory.text == copies[memory.id].text else {}
 
     _modify(repository, list(copies), changes, housekeeping=True)
@@ -98,6 +100,7 @@ def _copies(
 
 
 def _existing(repository: Repository, names: list[str]) -> list[Memory]:
+    """Return the memories with these names, or raise `NotFoundError` if one is missing."""
     repository.refresh()
     repository.check_online()
     memories = []
@@ -116,14 +119,12 @@ def _modify(
     housekeeping: bool,
 ) -> None:
     """Change many memories, with one transaction for each few hundred."""
-    resources = repository.resources
     for start in range(0, len(names), _BATCH):
         batch = names[start : start + _BATCH]
         edits = [
             Edit(name, {"modified": now(), **values}, stored, housekeeping=housekeeping)
             for name in batch
-            if (stored := repository.stored(resources.get(name)))
-            and (values := changes(stored.memory))
+            if (stored := repository.read_local(name)) and (values := changes(stored.memory))
         ]
         done = {memory.id for memory in repository.save(edits, refreshed=True) if memory}
         # Someone else changed these first, or a pod's mirror made the change look needless.

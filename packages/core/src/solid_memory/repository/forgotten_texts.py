@@ -1,7 +1,7 @@
-"""The texts that were forgotten about a person, and the live memories that repeat them.
+"""Finding the texts that were forgotten about a person, and the live memories that repeat them.
 
-Forgetting gives each copy a tombstone. But a copy can also arrive later, or from other software,
-so every read by an agent leaves out the copies too.
+Forgetting gives each copy a tombstone. But a copy can also arrive later, or from other software, so
+every read by an agent leaves out the copies too.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,14 +34,14 @@ _USERS_KEPT = 10_000
 
 
 class _ForgottenKeys(NamedTuple):
-    """The keys of a forgotten partition's texts, as of its two counters."""
+    """The keys of the texts in a forgotten partition, valid while its counters are unchanged."""
 
     counters: tuple[int, int]
     keys: Keys
 
 
 class _Copies(NamedTuple):
-    """Which slots of a live partition have one of some keys."""
+    """A mask of the slots in a live partition whose text has one of the given keys."""
 
     keys: list[Keys]
     slots: Mask
@@ -66,18 +66,18 @@ def was_forgotten(
 
 
 def repeats_forgotten(index: Index, memory: Memory, owners: tuple[str, ...]) -> bool:
-    """Return whether a memory says what was forgotten about its person."""
+    """Return whether a memory repeats a text that was forgotten about the same person."""
     who = about_whom(memory.user, memory.origin, owners)
     return bool(who) and was_forgotten(index, memory.text, who, "", ())
 
 
 class ForgottenTextCheck:
-    """Tells whether one memory repeats a forgotten text, with little work in the usual case."""
+    """Checks whether a memory repeats a forgotten text, quickly if its user has forgotten none."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._nothing_forgotten: tuple[int, set[str | None]] = (-1, set())
-        """The users of whom nothing was forgotten, as of one value of the change counter."""
+        """A value of the change counter, and the users known to have no tombstones at it."""
 
     def __call__(self, memory: Memory) -> bool:
         if memory.user is None and memory.framework is not None:
@@ -98,7 +98,7 @@ class ForgottenTextCheck:
 def copies_of(
     index: Index, memory: Memory, owners: tuple[str, ...], *, forgotten: bool
 ) -> list[Memory]:
-    """Return the live, or the forgotten, memories that say the same about the same person."""
+    """Return the live, or else the forgotten, memories with the same text and the same person."""
     names = partitions_of(about_whom(memory.user, memory.origin, owners))
     partitions = index.partitions([FORGOTTEN + name for name in names] if forgotten else names)
     found = (copy for each in partitions for copy in each.with_text(memory.text))
@@ -129,14 +129,16 @@ def hidden_copies(
 
 @lru_cache(maxsize=1024)
 def _tombstone_partitions(who: Person, origin: str) -> list[str]:
-    # Other software drops a memory's labels as it forgets it, so those could be about anyone.
+    """Return the partitions that hold the tombstones of a person or, with none, of an app."""
+    # Other software drops a memory's labels when it forgets it, so an unlabelled tombstone could be
+    # about anyone.
     names = partitions_of(who) or [app_partition(origin)]
     return [FORGOTTEN + name for name in (*names, UNLABELLED)]
 
 
 @lru_cache(maxsize=1024)
 def _tombstone_partitions_for(name: str, owners: tuple[str, ...]) -> list[str]:
-    """Return the partitions whose tombstones bar texts in a live partition."""
+    """Return the partitions whose tombstones block texts in a live partition."""
     if name != OWNER and not name.startswith(_USER):
         return []
     user = None if name == OWNER else name.removeprefix(_USER)
@@ -145,6 +147,7 @@ def _tombstone_partitions_for(name: str, owners: tuple[str, ...]) -> list[str]:
 
 
 def _copies_in(partition: Partition, tombstones: list[Partition]) -> Mask | None:
+    """Return a mask of the slots that repeat a forgotten text. Only new slots are checked."""
     if not tombstones:
         return None
     barred, keys = list(map(_forgotten_keys, tombstones)), partition.text_keys()

@@ -1,7 +1,7 @@
-"""Knowing whether every version of a record has expired once its latest has.
+"""Tracking whether a record's latest version is the last of its versions to expire.
 
 Any version may be in an export or in another store. If none outlasts the latest, a copy that comes
-back after a sweep is expired too, and so the sweep need not leave a marker to keep it out.
+back after a sweep has expired too, so the sweep need not leave a marker to keep it out.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def expires_last(repository: Repository, memory: Memory) -> bool:
 
 
 def note_expires_last(repository: Repository, edited: Sequence[tuple[Memory, Memory]]) -> None:
-    """Carry that certainty over the edits that have not shortened a memory's life."""
+    """Note which edited memories still expire last, because the edit did not shorten their life."""
     # Without a note the memory only gets a marker, so a failure here must not fail the write.
     with suppress(StorageError):
         etags = {

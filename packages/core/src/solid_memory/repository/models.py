@@ -21,14 +21,18 @@ _SAME_MODEL = 0.05
 
 
 class ModelNames:
-    """Names each nameless model by its vector for the probe text, which the store keeps."""
+    """Names an unnamed embedding model by its vector for the text `PROBE`.
+
+    That vector, called the model's probe, is kept in the store so that the model is recognised
+    again.
+    """
 
     def __init__(self, resources: Resources, cache: Cache) -> None:
         self._resources, self._cache = resources, cache
         self._unsaved: dict[str, Matrix] = {}
 
     def identify(self, embed_one: Callable[[str], ArrayLike]) -> str:
-        """Return a model's name."""
+        """Return the name of the known model with the same probe, or else a new name."""
         probe = as_matrix(embed_one(PROBE))
         if len(probe) != 1:
             raise InvalidInputError("an embedder must give one vector for each text")
@@ -49,7 +53,10 @@ class ModelNames:
         return model
 
     def cache_probe(self, model: str) -> None:
-        """A reader stores nothing, but must know the model of its cached vectors again."""
+        """Keep a model's probe in the cache, if it is not in the store.
+
+        A reader writes nothing to the store, but must recognise the model of its cached vectors.
+        """
         if (probe := self._unsaved.get(model := model.rpartition(" ")[2])) is not None:
             self._cache.cache_probe(model, probe.astype("<f4").tobytes())
 
@@ -61,6 +68,7 @@ class ModelNames:
         return [Change(probe.name, probe, ABSENT) for probe in probes]
 
     def mark_saved(self, changes: list[Change]) -> None:
+        """Note that the changes from `unsaved_probes` have been committed."""
         for change in changes:
             self._unsaved.pop(change.name.removeprefix(SETTINGS), None)
 

@@ -1,4 +1,4 @@
-"""Opening a backend, and hanging on its commits all that must follow an edit."""
+"""Creating a `Repository`, with the functions that must run after every edit."""
 
 from solid_memory.backends.protocol import Backend
 from solid_memory.repository.derived import follow_sources

@@ -1,4 +1,4 @@
-"""What every write must pass: the plugins' write policies, and the store's SHACL shapes."""
+"""The checks on every write: the plugins' write policies, and the store's SHACL shapes."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class WritePolicies:
+    """The write policies that were installed when a store was opened, and its optional shapes."""
+
     def __init__(self, shapes: ShapesSource | None) -> None:
         self._policies = get_plugins().policies()
         self._shapes = None

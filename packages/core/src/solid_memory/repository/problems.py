@@ -1,4 +1,4 @@
-"""The documents in a container that adapters can't use."""
+"""Finding and logging the documents in a container that adapters can't use."""
 
 import logging
 from typing import NamedTuple
@@ -11,17 +11,24 @@ _log = logging.getLogger("solid_memory")
 
 
 class Problem(NamedTuple):
+    """A document that was skipped, or a memory that is hidden because it lost its labels."""
+
     url: str
+    """The document's URL."""
     reason: str
+    """A sentence that says what is wrong with it."""
 
 
 class Problems:
+    """Lists the problems of one store, and logs each of them once."""
+
     def __init__(self, base: str, resources: Resources) -> None:
         self._base, self._resources = base, resources
         self._reported: set[Problem] = set()
         self._may_have_new = True
 
     def current(self) -> list[Problem]:
+        """Return all the problems that the store has now."""
         return [
             Problem(self._base + resource.name, _reason(resource))
             for partition in _PROBLEM_PARTITIONS
@@ -29,6 +36,7 @@ class Problems:
         ]
 
     def observe(self, change: Changed) -> None:
+        """Note whether a change may have added a problem."""
         self._may_have_new |= change.partition in _PROBLEM_PARTITIONS
 
     def report_new(self) -> None:
@@ -38,7 +46,7 @@ class Problems:
             self.report(*self.current())
 
     def report(self, *problems: Problem) -> None:
-        """Log each once."""
+        """Log each problem, unless it has been logged before."""
         for problem in problems:
             if problem not in self._reported:
                 self._reported.add(problem)

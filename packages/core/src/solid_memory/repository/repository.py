@@ -1,4 +1,4 @@
-"""`Repository`: the one way to read a backend, and the one commit through which it changes."""
+"""`Repository`, through which every read of a backend and every change to it goes."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ AfterEdit = Callable[["Repository", Sequence[tuple[Memory, Memory]]], None]
 
 
 class Actor(NamedTuple):
-    """Who makes a change."""
+    """The app or owner who makes a change."""
 
     origin: str | None = None
     """The app, as `framework/app`, or None for the store's owner."""
@@ -49,7 +49,7 @@ class Actor(NamedTuple):
 
 
 class Repository:
-    """One open backend and its index, as one actor uses them.
+    """An open backend and its index, as used by one actor.
 
     Every change goes through `commit`. `save` and `modify` build commits from edits of memories.
     """
@@ -91,7 +91,7 @@ class Repository:
 
     @property
     def as_of(self) -> datetime | None:
-        """If the last read was answered offline, when the copy was last up to date."""
+        """The time when the local copy was last up to date, if the last read was offline."""
         return self._offline.as_of if self._offline else None
 
     def name_of(self, target: str) -> str:
@@ -107,7 +107,7 @@ class Repository:
             self._remote.refresh(full=full)
 
     def check_online(self) -> None:
-        """Raise if the backend is offline, where an old copy could make a write look needless."""
+        """Raise `StorageError` if offline, where a stale copy could make a write look needless."""
         if self.as_of is not None:
             raise StorageError(f"{self.base} can't be reached, so nothing was changed")
 
@@ -126,11 +126,11 @@ class Repository:
         return self._remote.read(name) if self._remote else self.resources.get(name)
 
     def read(self, name: str) -> Stored | None:
-        """Return a memory and its document as they are now."""
+        """Return a memory and its document as they are now, asking the server if there is one."""
         return self.stored(self.fetch(name))
 
     def read_local(self, name: str) -> Stored | None:
-        """Return a memory and its document as of the last `refresh`."""
+        """Return a memory and its document as of the last `refresh`, without asking a server."""
         return self.stored(self.resources.get(name))
 
     def cached(self, name: str) -> Memory | None:
@@ -144,7 +144,7 @@ class Repository:
         return Stored(memory, resource) if memory and resource else None
 
     def map(self, read: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Call a function that reads on each item, several at a time if the backend gains by it."""
+        """Call `read` on each item, several at a time if the backend supports that."""
         return self._parallel.in_parallel(read, items) if self._parallel else [*map(read, items)]
 
     def check(self, proposals: Sequence[Proposal]) -> None:
@@ -154,8 +154,8 @@ class Repository:
     def commit(self, items: Sequence[Change | Proposal], *, refreshed: bool = False) -> list[bool]:
         """Make each change whose conditions hold, and return which ones were made.
 
-        A `Proposal` stores a memory. It must pass the write policies first, and what depends on
-        that memory follows it afterwards. Pass `refreshed` if you have just called `refresh`.
+        A `Proposal` stores a memory. It must pass the write policies first, and whatever depends on
+        that memory is updated afterwards. Pass `refreshed` if you have just called `refresh`.
         """
         if not items:
             return []
@@ -167,7 +167,7 @@ class Repository:
                 self.index.cache_memory(item.memory)
                 if item.previous:
                     edited.append((item.previous, item.memory))
-        # Only an adapter's record can have derived ones, which spares other edits a request.
+        # Memories are only derived from adapters' records, so other edits skip this request.
         if not refreshed and any(
             old.origin and text_or_tombstone_changed(old, new) for old, new in edited
         ):
@@ -178,7 +178,7 @@ class Repository:
         return made
 
     def propose(self, edit: Edit) -> Proposal:
-        """Return what an edit would store. A new memory gets its time and its agent here."""
+        """Return what an edit would store. A new memory gets its creation time and agent here."""
         if edit.previous is None:
             values, agent = edit.values, self.actor.agent
             defaults: Values = {} if values.get("created") else {"created": now()}
@@ -206,7 +206,11 @@ class Repository:
         *,
         housekeeping: bool = False,
     ) -> Memory:
-        """Read a memory, set the fields that `changes` returns, and retry after a lost race."""
+        """Read a memory, set the fields that `changes` returns, and return the result.
+
+        If another writer changes the memory first, this starts again. With `if_match`, it raises
+        `ConflictError` unless the memory has that etag.
+        """
 
         def attempt() -> Memory | None:
             stored = self.read(name)

@@ -1,4 +1,4 @@
-"""Trying a read-modify-write again after losing a race."""
+"""Retrying a read-modify-write after another writer got there first."""
 
 import random
 import time

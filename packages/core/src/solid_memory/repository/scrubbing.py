@@ -1,4 +1,4 @@
-"""Deciding when the bytes of erased memories leave this machine's files."""
+"""Scheduling scrubs, which remove the bytes of erased memories from this machine's files."""
 
 import logging
 import threading
@@ -17,7 +17,7 @@ from solid_memory.index import snapshot
 from solid_memory.index.index import Index, cache_kind
 
 _DELAY_SECONDS = 0.5
-"""The deletes within this time share one scrub."""
+"""How long a scrub is delayed after a delete, so that several deletes share one scrub."""
 _LONGEST_RETRY_SECONDS = 30
 _OVERDUE = 1 << 30
 """A number of unsaved changes that makes a snapshot due, however large its partition is."""
@@ -25,7 +25,7 @@ _log = logging.getLogger("solid_memory")
 
 
 class Scrubber:
-    """Scrubs on request, at opening if that is owed, and in a thread soon after each delete.
+    """Scrubs on request, at opening if one is pending, and in a thread soon after each delete.
 
     The thread runs only while there is something to scrub, and has no reference to the store.
     """
@@ -48,23 +48,23 @@ class Scrubber:
                 self.scrub_soon()
 
     def scrub_now(self, patience: float = BUSY_SECONDS) -> None:
-        """Scrub, and wait up to `patience` seconds for other processes that are in the way."""
-        # This reads all the vector snapshots, which is too slow to repeat in the background.
-        # A snapshot that is not pruned is dropped.
+        """Scrub, waiting up to `patience` seconds for other processes to release the files."""
+        # Pruning reads all the vector snapshots, which is too slow to repeat in the background.
+        # There, an outdated snapshot is dropped instead.
         with suppress(StorageError):
             if self._needs_scrub():
                 self._cache.prune_vectors(snapshot.without)
         self._scrub(patience)
 
     def scrub_soon(self) -> None:
-        """Have the thread scrub. This never waits, so it is safe inside a transaction."""
+        """Schedule a scrub in the background. This never waits, so it is safe in a transaction."""
         with self._lock:
             self._is_due = True
             if self._is_closed or (self._worker and self._worker.is_alive()):
                 return
             self._wake = threading.Event()  # A fork may have left the last one locked.
             worker = threading.Thread(target=self._run, name="solid-memory-scrub", daemon=True)
-            # No thread can start while Python exits, and then closing does the work.
+            # No thread can start while Python exits. In that case `close` does the scrub.
             with suppress(RuntimeError):
                 worker.start()
                 self._worker = worker

@@ -1,4 +1,4 @@
-"""What a store remembers about itself: which user labels mean its owner."""
+"""The settings that are kept in a store: which user labels mean its owner."""
 
 from collections.abc import Iterable
 
@@ -13,19 +13,20 @@ OWNERS = SETTINGS + "owners"
 
 
 class Settings:
-    """The store's settings, which follow the changes that the index sees."""
+    """The store's settings, kept up to date from the changes that the index sees."""
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self.owners = read_owners(resources.get(OWNERS))
 
     def observe(self, change: Changed) -> None:
+        """Read the settings again if this change is to them."""
         if change.name == OWNERS:
             self.owners = read_owners(self._resources.get(OWNERS))
 
 
 def read_owners(resource: Resource | None) -> tuple[str, ...]:
-    """Return the owner's labels. A damaged resource has none, which shares less and not more."""
+    """Return the owner's labels. A damaged resource gives none, so it never widens sharing."""
     try:
         labels = from_json(resource.body.decode("utf-8-sig")) if resource else []
         return tuple(LABEL.clean("owner", each) for each in labels) if type(labels) is list else ()

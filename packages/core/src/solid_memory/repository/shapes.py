@@ -17,6 +17,8 @@ ShapesSource = Graph | str | os.PathLike[str]
 
 
 class Shapes:
+    """SHACL shapes that documents must conform to. This needs the "shapes" extra."""
+
     def __init__(self, source: ShapesSource) -> None:
         try:
             import pyshacl
@@ -31,7 +33,10 @@ class Shapes:
             raise InvalidInputError("the shapes hold no SHACL, and so would refuse nothing")
 
     def violations(self, triples: Iterable[Quad]) -> list[str]:
-        """The path and the constraint of each. pyshacl's own messages quote the text."""
+        """Return the path and the constraint of each violation.
+
+        pyshacl's own messages are not used, because they quote the memory's text.
+        """
         try:
             with self._lock:
                 _, report, _ = self._validate(to_graph([triples]), shacl_graph=self._graph)

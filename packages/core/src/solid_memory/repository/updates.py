@@ -1,4 +1,4 @@
-"""What an update or a replacement may change, and what sticks."""
+"""The rules for which fields an update or a replacement may change."""
 
 from solid_memory.backends.layout import ERASED, sidecar_name
 from solid_memory.errors import (
@@ -20,6 +20,11 @@ _KEPT_BY_REPLACE = ("created", "invalidated_at", "user")
 
 
 def checked_changes(memory: Memory, values: Values) -> Values:
+    """Return the values that differ from a memory's own.
+
+    Raises:
+        InvalidInputError: If one of those fields may not be changed.
+    """
     changes = {
         name: value
         for name, value in values.items()
@@ -52,14 +57,17 @@ def checked_changes(memory: Memory, values: Values) -> Values:
 def try_replace(
     repository: Repository, name: str, values: Values, if_match: str | None, may_skip_read: bool
 ) -> Memory | None:
-    """None if someone else wrote meanwhile."""
+    """Replace a memory's fields and return it, or return None if another writer came first.
+
+    With `may_skip_read`, a document that can't be read is overwritten blindly.
+    """
     try:
         resource = repository.fetch(name)
         stored, blind = repository.stored(resource), False
         if stored is None and (resource or repository.fetch(ERASED + name)):
             raise not_found(name)
     except (AccessError, DocumentError, StorageError) as error:
-        # A blind write drops a memory's labels, which is too much to pay for a passing fault.
+        # A blind write drops a memory's user and origin, so a temporary fault does not justify one.
         lasting = isinstance(error, DeniedError | DocumentError)
         if not may_skip_read or (is_labelled(name) and not lasting):
             raise
@@ -73,7 +81,7 @@ def try_replace(
 
 
 def _replacement(name: str, memory: Memory | None, values: Values) -> Values:
-    """The changes that turn a memory, if there is one, into `values`."""
+    """Return the changes that turn a memory, if there is one, into `values`."""
     modified = {"modified": now()}
     if memory is None:
         if "user" in values:
@@ -88,7 +96,8 @@ def _replacement(name: str, memory: Memory | None, values: Values) -> Values:
 
 
 def _check_user(memory_id: str, user: str | None) -> None:
-    # The id is what keeps a user's memory from becoming the owner's if its label is dropped.
+    # The id records whether a memory has a user. That keeps a user's memory from becoming the
+    # owner's if other software drops its label.
     if user is None or not is_labelled(memory_id):
         raise InvalidInputError(
             f"a memory can't gain or lose a user; create a new one, and delete {memory_id}"

@@ -1,4 +1,4 @@
-"""Erasing everything about one person, and the receipt for it."""
+"""Erasing everything about one person, and reporting the result in a receipt."""
 
 from __future__ import annotations
 
@@ -30,9 +30,13 @@ class UnclaimedRecord(NamedTuple):
     """A record with no user that may belong to the person who was erased."""
 
     id: str
+    """The id of the record's memory."""
     origin: str
+    """The app that wrote it, as `framework/app`."""
     collection: tuple[str, ...]
+    """The collection in which the app keeps it."""
     key: str
+    """Its key in that collection."""
 
     def __str__(self) -> str:
         return f"{self.id} ({self.origin}, the key {self.key!r} in {'/'.join(self.collection)})"
@@ -40,14 +44,17 @@ class UnclaimedRecord(NamedTuple):
 
 @dataclass(frozen=True)
 class ErasureReceipt:
-    """What erasing a person removed, and all that is known to remain. It holds no memory's text."""
+    """A report of what erasing a person removed, and of everything that is known to remain.
+
+    It holds no memory's text. Add the receipts of several stores with `+` to combine them.
+    """
 
     user: str
     """The person's label."""
     erased: tuple[str, ...]
     """The ids of the records that were erased."""
     unclaimed: tuple[UnclaimedRecord, ...]
-    """The records that may be theirs, and were left."""
+    """The records that may be the person's, and were not erased."""
     remains: tuple[str, ...]
     """One sentence for each other place that may still hold something of theirs."""
 
@@ -58,7 +65,11 @@ class ErasureReceipt:
         )
 
     def checked(self) -> ErasureReceipt:
-        """Return this receipt, or raise `UnclaimedError` if unclaimed records remain."""
+        """Return this receipt if it lists no unclaimed records.
+
+        Raises:
+            UnclaimedError: If unclaimed records remain.
+        """
         if self.unclaimed:
             raise UnclaimedError(self)
         return self
@@ -67,7 +78,8 @@ class ErasureReceipt:
 class UnclaimedError(SolidMemoryError):
     """A person's records were erased, but others that may be theirs remain.
 
-    Its `receipt` says what was erased, and lists those records.
+    Args:
+        receipt: What was erased, and which records remain. It is kept as the attribute `receipt`.
     """
 
     def __init__(self, receipt: ErasureReceipt) -> None:
@@ -86,8 +98,8 @@ class UnclaimedError(SolidMemoryError):
 def erasure_stamp(label: str) -> str:
     """Return the name of a resource that changes whenever this person is erased.
 
-    A process that holds something of theirs in RAM compares it. All labels share 256 names, so
-    that the name says nothing about who was erased.
+    A process that caches a person's data in RAM watches this resource to learn of an erasure. All
+    labels share 256 names, so that the name does not reveal who was erased.
     """
     return STAMPS + content_hash(label.encode())[:2]
 
@@ -99,15 +111,18 @@ def erase_user(
     *,
     unclaimed: bool,
 ) -> ErasureReceipt:
-    """Erase a person's records down to the last byte. `steps` are the plugins' parts in that."""
-    repository, found = repository, find_user(repository, label)
+    """Erase a person's records, scrub the files, and return a receipt.
+
+    `steps` are the plugins' `on_erase` functions, which run first.
+    """
+    found = find_user(repository, label)
     repository.check_online()
     if found.namesakes and not (found.memories or found.unclaimed or split_tenant(label)[1]):
         raise InvalidInputError(
             f"there is no user {label!r} outside a tenant, so nothing was erased; "
             f"name the tenant of {' or '.join(found.namesakes[:_MAX_LISTED])}"
         )
-    # The plugins go first, so that nothing of theirs writes the person back.
+    # The plugins go first, so that they can't write the person's data back afterwards.
     remains = [sentence for step in steps for sentence in step(label)]
     found = find_user(repository, label)
     ids = [memory.id for memory in found.memories + (found.unclaimed if unclaimed else [])]
@@ -130,6 +145,7 @@ def _new_stamp(base: str, name: str) -> Change:
 
 
 def _remains(repository: Repository, found: UserRecords) -> Iterator[str]:
+    """Yield a sentence for each place that may still hold data about the person."""
     if any(map(is_directory_entry, found.memories)):
         yield IN_A_FLEET
     if found.user in repository.owners:
@@ -152,9 +168,10 @@ def _remains(repository: Repository, found: UserRecords) -> Iterator[str]:
 
 
 def _other_places(repository: Repository, found: UserRecords) -> list[str]:
-    """Return the collections that name the user, and are neither theirs nor reported already.
+    """Return the collections that name the user, but are neither theirs nor already reported.
 
-    For example, ("memories", company, user) is the company's until a pattern says otherwise.
+    For example, ("memories", company, user) belongs to the company unless the app has configured a
+    namespace pattern for it.
     """
     user_id, places = split_tenant(found.user)[0], set()
     reported = {(memory.origin, memory.collection) for memory in found.unclaimed}

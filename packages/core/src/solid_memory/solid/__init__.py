@@ -1,1 +1,1 @@
-"""Talking to a Solid server without ever leaving one container."""
+"""The Solid client: HTTP that stays within one container, login, access rules and discovery."""

@@ -1,4 +1,4 @@
-"""Finding a person's store from their WebID, and entering it in their private type index."""
+"""Finding a person's store from their WebID, and registering it in their private type index."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,22 @@ _PRIVATE = SOLID + "privateTypeIndex"
 
 
 def find_store(webid: str, auth: httpx.Auth | None = None) -> str:
-    """The URL of the store in a person's type index. A private one needs their login."""
+    """Return the URL of the store that a person's type indexes name.
+
+    Args:
+        webid: The person's WebID.
+        auth: The login with which to read their private type index. The default is the current
+            login, if it is for that pod.
+
+    Returns:
+        The URL of the store's container.
+
+    Raises:
+        InvalidInputError: If `webid` is not a URL, or one of the person's documents is not valid.
+        NotFoundError: If there is no profile, or the readable indexes name no store or several.
+        AccessError: If the login is not valid, or an index is outside the person's pods.
+        StorageError: If a server fails or can't be reached, or a link is unsafe to follow.
+    """
     with StoreDiscovery(webid, auth) as discovery:
         found = discovery.stores()
     if len(found) != 1:
@@ -40,7 +55,10 @@ def find_store(webid: str, auth: httpx.Auth | None = None) -> str:
 
 
 class StoreDiscovery:
-    """Each of their documents is read once, until we change it."""
+    """Finds and registers one person's stores, through their profile and type indexes.
+
+    Each document is read once, and again only after this object has changed it.
+    """
 
     def __init__(self, webid: str, auth: httpx.Auth | None = None) -> None:
         self._profile = profile = Profile(webid)
@@ -57,7 +75,7 @@ class StoreDiscovery:
 
     @lazy
     def storage(self) -> str:
-        """The root of their pod. Many profiles don't name it, but lie in it."""
+        """The root of the person's pod. If the profile names none, it is the pod that holds it."""
         if named := self._profile.storages:
             return container_url(named[0])
         for url in parents_of(self._profile.document.url):
@@ -67,6 +85,7 @@ class StoreDiscovery:
         raise NotFoundError(f"the profile of {self.webid} names no pod; give the container's URL")
 
     def stores(self) -> list[str]:
+        """Return the URLs of the stores in the type indexes that can be read."""
         found = []
         for url in (*self._private_indexes(), *self._profile.links(SOLID + "publicTypeIndex")):
             with suppress(DeniedError):
@@ -76,7 +95,10 @@ class StoreDiscovery:
         return [*dict.fromkeys(checked_link(self.webid, container_url(each)) for each in found)]
 
     def register(self, container: str) -> None:
-        """Safe to repeat. The index, and the preferences that link it, are made where needed."""
+        """Add a store to the private type index, unless it is already registered.
+
+        The index, and the preferences file that links to it, are created if they are missing.
+        """
         if container in self.stores():
             return
         index = next(self._private_indexes(), None)
@@ -107,6 +129,7 @@ class StoreDiscovery:
         return self._documents[url]
 
     def _in_own_pod(self, url: str) -> str:
+        """Return a URL without its fragment. Raise `AccessError` if it is in someone else's pod."""
         if origin_of(url) not in self._origins:
             raise AccessError(f"{url} is in none of the pods of {self.webid}, so it is not read")
         return urldefrag(url).url
@@ -115,7 +138,7 @@ class StoreDiscovery:
         return Triple(NamedNode(self.webid), NamedNode(predicate), NamedNode(url))
 
     def _create_private(self, url: str, *types: str) -> None:
-        """Empty at first, so that it is private before it says anything."""
+        """Create a document with these RDF types. It is made private while it is still empty."""
         url = self._in_own_pod(url)
         if self._read(url).triples:
             return
@@ -124,7 +147,7 @@ class StoreDiscovery:
         self._insert(url, [Triple(NamedNode(url), RDF_TYPE, NamedNode(each)) for each in types])
 
     def _insert(self, url: str, triples: Iterable[Triple]) -> None:
-        """A patch, which leaves the rest of the document as it is."""
+        """Add triples with a PATCH, which leaves the rest of the document as it is."""
         added = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
         patch = (
             f"_:patch a <{SOLID}InsertDeletePatch>; <{SOLID}inserts> {{ ".encode() + added + b"}."

@@ -1,4 +1,4 @@
-"""The one function through which every request goes, and its guards."""
+"""`Http.send`, through which every request goes, with its retries, limits and errors."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ from solid_memory.solid.links import link_targets
 from solid_memory.solid.scope import check_path, is_loopback
 
 PAUSES = (0.2, 0.5, 1.0)
-"""Before each retry, unless the server asks for longer."""
+"""The seconds to wait before each retry, unless the server asks for longer."""
 _TIMEOUT_SECONDS = 30
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _ANSWERS = (404, 410, 412)
@@ -48,24 +48,28 @@ class ServerError(StorageError):
 
 
 class Reply(NamedTuple):
+    """A server's response, with its body already read."""
+
     status: int
     headers: httpx.Headers
     body: bytes
     seconds: float
     """How long the exchange took."""
     repeated: bool = False
-    """An earlier try of this write may have been stored."""
+    """Whether this is a retry of a write whose earlier attempt may have been stored."""
 
     @property
     def missing(self) -> bool:
+        """Whether the status says that the resource does not exist."""
         return self.status in (404, 410)
 
     def links(self, relation: str) -> list[str]:
-        """The targets of its `Link` headers of one kind, as they are written."""
+        """Return the targets of the `Link` headers with this relation, without resolving them."""
         return link_targets(self.headers.get("Link", ""), relation)
 
 
 def new_client(url: str) -> httpx.Client:
+    """Return the HTTP client to use for a URL when the caller supplies none."""
     return httpx.Client(
         timeout=httpx.Timeout(60, connect=10),
         # Node closes idle connections after 5 s, and a write must not race that.
@@ -76,7 +80,7 @@ def new_client(url: str) -> httpx.Client:
 
 
 class Http:
-    """Bounded, retried requests. Redirects are refused, whoever made the client."""
+    """Sends requests with size limits and retries. It follows no redirect, whatever the client."""
 
     def __init__(self, url: str, auth: httpx.Auth | None, client: httpx.Client | None) -> None:
         if auth is not None and not isinstance(auth, httpx.Auth):
@@ -96,7 +100,7 @@ class Http:
 
     @property
     def webid(self) -> str | None:
-        """Whom we act as: as `auth` says, or as the token in the last request did."""
+        """The WebID that requests are made as, from `auth` or the last request's token."""
         given = getattr(self._auth, "webid", None)
         claimed = given or token_claims(self._authorization.rpartition(" ")[2]).get("webid")
         return safe_iri(claimed) if isinstance(claimed, str) else None
@@ -113,7 +117,11 @@ class Http:
         answers: tuple[int, ...] = _ANSWERS,
         only_reads: bool = False,
     ) -> Reply:
-        """A success, or one of `answers`. Anything else is raised as one of our errors."""
+        """Send a request, with retries, and return a reply that is a success or one of `answers`.
+
+        Any other outcome is raised as one of this library's errors. `anonymous` sends no
+        credentials. `only_reads` says that the request changes nothing, whatever its method.
+        """
         writes = not only_reads and method not in _READS
         headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", **(headers or {})}
         deadline, pauses, repeated = time.monotonic() + _TIMEOUT_SECONDS, iter(PAUSES), False
@@ -129,11 +137,11 @@ class Http:
                     raise _indeterminate(cause) if repeated else refusal
                 repeated |= writes and reply.status >= 500
             except httpx.RequestError as error:
-                # Other errors can quote a header, and so a credential.
+                # The messages of other errors can quote a header, and so reveal a credential.
                 why = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
                 failure, cause = error, f"can't reach {url} ({why})"
                 repeated |= writes and not isinstance(error, _NEVER_SENT)
-            except (AccessError, UnreachableError) as error:  # From the login.
+            except (AccessError, UnreachableError) as error:  # The login raised this.
                 if repeated:
                     raise _indeterminate(str(error)) from error
                 raise
@@ -144,12 +152,13 @@ class Http:
             time.sleep(max(asked, pause * random.uniform(0.5, 1)))
 
     def close(self) -> None:
+        """Refuse further requests, and close the client unless the caller supplied it."""
         self._closed = True
         if self._owns_client and self._used_by in (None, os.getpid()):
             self._client.close()
 
     def _reconnect_after_fork(self) -> None:
-        """Two processes on one connection would each get the other's answers."""
+        """Replace the client after a fork, or parent and child would get each other's replies."""
         if self._used_by not in (None, process := os.getpid()):
             if not self._owns_client:
                 raise StorageError(
@@ -194,7 +203,7 @@ class Http:
 
 
 class Container(Http):
-    """Requests for paths under one container."""
+    """An `Http` for the paths under one container."""
 
     def request(
         self,
@@ -206,13 +215,13 @@ class Container(Http):
         limit: int = DOCUMENT_BYTES,
         anonymous: bool = False,
     ) -> Reply:
-        """A success, a 404, a 410 or a 412."""
+        """Send a request for a relative path, and return a success, a 404, a 410 or a 412."""
         check_path(self.url, path)
         return self.send(method, self.url + path, headers, body, limit=limit, anonymous=anonymous)
 
 
 def token_claims(token: str) -> dict[str, Any]:
-    """What a JWT of our own says, unverified. Nothing if it is no JWT."""
+    """Return the claims in one of our own JWTs without verifying it, or {} if it is not a JWT."""
     with suppress(ValueError, IndexError):
         if isinstance(
             claims := json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "==")), dict
@@ -226,6 +235,7 @@ def _indeterminate(cause: str) -> IndeterminateError:
 
 
 def _refusal(what: str, status: int, is_anonymous: bool) -> Exception:
+    """Return the error for a status that is not retried."""
     if status < 400:
         return RedirectError(f"{what}, a redirect; if the pod has moved, open it at its new URL")
     if status == 401 and is_anonymous:

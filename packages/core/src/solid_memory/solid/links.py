@@ -1,4 +1,4 @@
-"""The `Link` header (RFC 8288)."""
+"""Parsing the `Link` header (RFC 8288)."""
 
 import re
 
@@ -9,10 +9,13 @@ _LINK = re.compile(rf"<([^<>]*+)>((?:{_PARAMETER.pattern})*+)")
 
 
 def link_targets(header: str, relation: str) -> list[str]:
-    """As they are written. A link with an anchor is about something else, and is left out."""
+    """Return the targets of the links with this relation, without resolving them.
+
+    A link with an anchor is about another resource, and is left out.
+    """
     targets = []
     for link in _LINK.finditer(header[:_LONGEST]):
-        # Of a repeated parameter, the first counts.
+        # If a parameter is repeated, its first value counts.
         found = {name.lower(): v.strip('"') for name, v in _PARAMETER.findall(link[2])[::-1]}
         if relation in found.get("rel", "").lower().split() and not found.get("anchor"):
             targets.append(link[1])

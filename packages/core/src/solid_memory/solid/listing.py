@@ -1,4 +1,4 @@
-"""What a container holds."""
+"""Listing the documents in a container."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -20,14 +20,16 @@ _MODIFIED = NamedNode(DCT + "modified")
 
 
 class Member(NamedTuple):
+    """What a listing says about one document."""
+
     stamp: str | None
-    """Changes whenever the member does. None if the server gives nothing that does."""
+    """A value that changes whenever the document does, or None if the server gives none."""
     age: float
-    """Seconds since it changed, or 0 if unknown."""
+    """The seconds since it changed, or 0 if that is unknown."""
 
 
 def list_members(container: Container, folder: str = "") -> dict[str, Member]:
-    """The documents directly in a folder, by path. A missing folder is empty."""
+    """Return the documents directly in a folder, by path. A missing folder counts as empty."""
     url = container.url + folder
     reply = container.request("GET", folder, {"Accept": TURTLE}, limit=LISTING_BYTES)
     if reply.missing:
@@ -55,7 +57,7 @@ def list_members(container: Container, folder: str = "") -> dict[str, Member]:
         moment = modified.get(iri)
         stamp = moment.isoformat() if moment and (precise or had_settled(moment, began)) else None
         age = (began - moment).total_seconds() if began and moment else 0
-        # Sub-containers, and anything that a listing places outside its container.
+        # This skips sub-containers, and anything that a listing places outside its container.
         with suppress(ScopeError):
             members[folder + member_name(url, iri)] = Member(stamp, age)
     return members

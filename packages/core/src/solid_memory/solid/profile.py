@@ -1,4 +1,4 @@
-"""What a WebID's public profile says: its login providers and its pods."""
+"""Reading a person's login providers and pods from their public WebID profile."""
 
 from contextlib import closing, suppress
 from urllib.parse import urldefrag, urljoin
@@ -15,6 +15,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def checked_webid(given: object) -> str:
+    """Return the normal form of a WebID, or raise `InvalidInputError` if it is not a URL."""
     webid = safe_iri(given.strip()) if isinstance(given, str) else None
     if webid is None:
         raise InvalidInputError("a WebID is a URL, such as https://pod.example/profile/card#me")
@@ -22,7 +23,11 @@ def checked_webid(given: object) -> str:
 
 
 def checked_link(start: str, url: str) -> str:
-    """A document on the web must not send us to this machine, or off https."""
+    """Return a URL that the document at `start` links to, if it is safe to follow.
+
+    Raises:
+        RedirectError: If it leads from the web to this machine, or from https to plain http.
+    """
     is_secure = url.startswith("https://") or start.startswith("http://")
     if not (is_loopback(start) if is_loopback(url) else is_secure):
         raise RedirectError(f"{start} leads to {url}, which is not followed")
@@ -30,6 +35,8 @@ def checked_link(start: str, url: str) -> str:
 
 
 class Profile:
+    """A person's public profile, which is fetched without credentials when this is created."""
+
     def __init__(self, webid: str) -> None:
         self.webid = checked_webid(webid)
         url = urldefrag(self.webid).url
@@ -44,12 +51,13 @@ class Profile:
         self.document = RdfDocument(url, reply)
 
     def links(self, predicate: str, document: RdfDocument | None = None) -> list[str]:
+        """Return the URLs that the profile, or another document, gives for the person."""
         found = (document or self.document).iris(self.webid, predicate)
         return [checked_link(self.webid, each) for each in found]
 
     @property
     def issuers(self) -> list[str]:
-        """One that is not followed, such as a developer's own on localhost, hides no other."""
+        """The person's login providers. An unsafe one, such as one on localhost, is skipped."""
         found = []
         for issuer in self.document.iris(self.webid, SOLID + "oidcIssuer"):
             with suppress(RedirectError):
@@ -58,4 +66,5 @@ class Profile:
 
     @property
     def storages(self) -> list[str]:
+        """The URLs of the person's pods."""
         return self.links(PIM + "storage")

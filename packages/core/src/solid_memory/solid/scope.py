@@ -1,4 +1,4 @@
-"""The scope guard: which URLs and ids belong to a container."""
+"""Checking which URLs and ids belong to a container, so that no request leaves it."""
 
 import re
 from urllib.parse import unquote, urlsplit
@@ -11,7 +11,8 @@ _NAME_CHARACTERS = 1024
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:")
-# A separator, a control character, a dot segment, or a server's own document about a resource.
+# This matches a separator, a control character, a dot segment, or the name of a document in which
+# the server keeps a resource's rules or metadata.
 _UNSAFE_NAME = re.compile(r"[/\\\x00-\x1f\x7f]|^\.*$|\.(acl|acr|meta)$", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ def _normal_url(url: str) -> str:
 
 
 def container_url(url: str) -> str:
-    """The normal form of a container's URL, which ends in a slash."""
+    """Return the normal form of a container's URL, which ends in a slash."""
     normal = _normal_url(url)
     if "#" in normal:
         raise ScopeError("a container's URL must not hold a fragment")
@@ -40,7 +41,11 @@ def container_url(url: str) -> str:
 
 
 def member_name(container: str, target: str) -> str:
-    """The name of the document directly in `container` that an id or URL stands for."""
+    """Return the name of the document directly in `container` that an id or URL refers to.
+
+    Raises:
+        ScopeError: If it refers to anything else.
+    """
     if not isinstance(target, str):
         raise InvalidInputError(f"expected a memory's id or URL, not {type(target).__name__}")
     if is_uuid(target):
@@ -59,7 +64,7 @@ def member_name(container: str, target: str) -> str:
 
 
 def _check_name(name: str) -> None:
-    # Proxies and servers may each decode once more.
+    # Each proxy and server on the way may decode the name once more.
     decoded = name
     while (again := unquote(decoded)) != decoded:
         decoded = again
@@ -68,17 +73,19 @@ def _check_name(name: str) -> None:
 
 
 def check_path(container: str, path: str) -> None:
-    """Refuse a relative path unless each of its segments is a plain name."""
+    """Raise `ScopeError` unless each segment of a relative path is a plain name."""
     for segment in path.removesuffix("/").split("/") if path else ():
         if member_name(container, container + segment) != segment:
             raise ScopeError(f"{path!r} is not a path in {container}")
 
 
 def origin_of(url: str) -> str:
+    """Return a URL's web origin: its scheme, host and port."""
     parts = urlsplit(_normal_url(url.partition("?")[0]))
     return f"{parts.scheme}://{parts.netloc}"
 
 
 def is_loopback(url: str) -> bool:
+    """Return whether a URL's host is this machine."""
     host = urlsplit(url).hostname or ""
     return host in ("localhost", "127.0.0.1", "::1") or host.endswith(".localhost")

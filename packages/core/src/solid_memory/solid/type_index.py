@@ -12,12 +12,26 @@ from solid_memory.model.vocab import MEMORY_ITEM, SOLID
 
 @dataclass(frozen=True)
 class TypeRegistration:
-    """Says that the instances of a class live in a container."""
+    """An entry for a Solid type index, which says that a container holds instances of a class."""
 
     instance_container: str
+    """The container's URL."""
     for_class: str = MEMORY_ITEM
+    """The IRI of the class. The default is `mem:MemoryItem`."""
 
     def triples(self, subject: str | None = None) -> list[Triple]:
+        """Return the entry as RDF.
+
+        Args:
+            subject: The entry's IRI. The default is the container's URL followed by
+                `#memory-registration`.
+
+        Returns:
+            The pyoxigraph triples to add to a type index.
+
+        Raises:
+            InvalidInputError: If the subject is not an absolute http(s) IRI.
+        """
         iri = safe_iri(subject or self.instance_container + "#memory-registration")
         if iri is None:
             raise InvalidInputError("a registration's subject must be an absolute http(s) IRI")

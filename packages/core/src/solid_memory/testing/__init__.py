@@ -1,4 +1,4 @@
-"""pytest suites to subclass, which check a plugin's mapping or backend."""
+"""The pytest suites that a plugin's author subclasses to check a mapping or a backend."""
 
 from solid_memory.errors import PluginError
 
@@ -9,7 +9,7 @@ except ImportError:
         'for the suites, install the "testing" extra: pip install "./packages/core[testing]"'
     ) from None
 
-# Before they are imported, so that a failed assertion shows its values.
+# This must come before the imports, so that a failed assertion shows its values.
 pytest.register_assert_rewrite(
     *(f"{__name__}.{module}" for module in ("backend", "mapping", "stores"))
 )

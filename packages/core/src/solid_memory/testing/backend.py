@@ -1,4 +1,4 @@
-"""Each clause of the `Backend` protocol, as a test."""
+"""`BackendSuite`, which has a test for each clause of the `Backend` protocol."""
 
 from functools import partial
 from threading import Event
@@ -19,16 +19,19 @@ from solid_memory.testing.stores import StoreChecks
 
 
 def note(name: str, content: object = "one") -> Resource:
+    """Return a small JSON resource that is not a memory."""
     return make_resource("", SETTINGS + name, to_json([content]).encode(), "application/json")
 
 
 def memory_document(base: str) -> Resource:
+    """Return the resource of a new memory in the container `base`."""
     name = new_id(labelled=True)
     turtle = serialize_memory(base + name, MemoryData("Takes 緑茶", user="alice"))
     return make_resource(base, name, turtle.encode(), "text/turtle")
 
 
 def put(resource: Resource, expect: str | None = None) -> Change:
+    """Return the change that stores a resource."""
     return Change(resource.name, resource, expect)
 
 
@@ -36,10 +39,20 @@ OLD, NEW, OTHER = note("a", "old"), note("a", "new"), note("b")
 
 
 class BackendSuite(StoreChecks):
-    """Subclass it as `Test…`, and give it the fixture `location`."""
+    """A pytest suite that checks a backend against the protocol, and under a `MemoryStore`.
+
+    Subclass it with a name that starts with `Test`, and override the fixture `location`. You can
+    also override the fixtures `options` and `folders`, and the method `write_from_outside`. A test
+    that needs something you left out is skipped.
+    """
 
     def write_from_outside(self, location: str, resource: Resource) -> None:
-        """Store a document as other software would, if any can reach the location."""
+        """Store a document as other software would. Override this if any can reach the location.
+
+        Args:
+            location: The value of the fixture `location`.
+            resource: The document to store, without going through the backend.
+        """
         pytest.skip("the suite has no write_from_outside")
 
     def test_all_handles_have_one_container_url(self, backend: Backend, second: Backend) -> None:
@@ -190,7 +203,7 @@ class BackendSuite(StoreChecks):
             assert memory.name in [each.name for each in second.resources.changes(head)]
 
     def test_an_idle_refresh_leaves_the_counter(self, backend: Backend) -> None:
-        """Or every search would index those memories again."""
+        """If an idle refresh counted as a change, every search would index the memories again."""
         backend.commit([put(memory_document(backend.base))])
         refresh(backend)
         head = backend.resources.head()
@@ -214,7 +227,7 @@ class BackendSuite(StoreChecks):
         assert [read(again, OLD.name), read(again, OTHER.name)] == [OLD, None]
 
     def test_of_racing_writes_one_wins(self, backend: Backend, second: Backend) -> None:
-        """Two threads on each handle. The first round creates, and the others update."""
+        """Two threads write through each backend. The first round creates, and the rest update."""
         expect = ABSENT
         for turn in range(4):
             versions = [note("a", [turn, racer]) for racer in range(4)]

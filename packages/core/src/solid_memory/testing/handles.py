@@ -1,4 +1,4 @@
-"""Opening one location several times, as several machines would, and racing those handles."""
+"""The fixtures that open one location several times, as several machines would, and race them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,35 +18,41 @@ OpenStore = Callable[[], MemoryStore]
 
 
 class BackendFixtures:
-    """The fixtures of `BackendSuite`. A subclass overrides the first, and may the next two."""
+    """The fixtures of `BackendSuite`. Only `location` has to be overridden."""
 
     @pytest.fixture
     def location(self) -> str:
-        """A new, empty location, whose scheme an installed or registered plugin opens."""
+        """Return a new, empty location, whose scheme an installed or registered plugin opens.
+
+        Raises:
+            NotImplementedError: Unless a subclass overrides it.
+        """
         raise NotImplementedError("a BackendSuite needs the fixture location")
 
     @pytest.fixture
     def options(self) -> dict[str, Any]:
-        """For `MemoryStore`, such as `auth` or `client`."""
+        """Return further keyword arguments for `MemoryStore`, such as `auth` or `client`."""
         return {}
 
     @pytest.fixture
     def folders(self) -> Sequence[Path]:
-        """Where the backend and its mirrors keep their bytes, to search for erased text."""
+        """Return the folders in which the backend keeps its bytes, to search for erased text."""
         return ()
 
     @pytest.fixture
     def open_store(self, location: str, options: dict[str, Any]) -> Iterator[OpenStore]:
+        """Yield a function that opens a store at the location. Each is closed after the test."""
         with ExitStack() as stack:
             yield lambda: stack.enter_context(MemoryStore(location, embedder=None, **options))
 
     @pytest.fixture
     def backend(self, open_store: OpenStore) -> Backend:
+        """Return an open backend for the location."""
         return backend_of(open_store())
 
     @pytest.fixture
     def second(self, open_store: OpenStore) -> Backend:
-        """Another handle on the same location."""
+        """Return a second open backend for the same location."""
         return backend_of(open_store())
 
 
@@ -67,7 +73,7 @@ def refresh(backend: Backend, *, full: bool = False) -> None:
 
 
 def race(racers: Sequence[Callable[[], T]]) -> list[T]:
-    """Start them all at the same moment."""
+    """Call the functions in threads that start at the same moment, and return their results."""
     line = Barrier(len(racers))
 
     def run(racer: Callable[[], T]) -> T:

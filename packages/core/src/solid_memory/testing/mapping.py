@@ -1,4 +1,4 @@
-"""What every `RecordMapping` must do, alone and under a `View`."""
+"""`MappingSuite`, which tests what every `RecordMapping` must do, alone and under a `View`."""
 
 import copy
 import json
@@ -29,38 +29,57 @@ ALICE = Scope(NOTES, user="alice")
 
 
 class MappingSuite:
-    """Subclass it as `Test…`, set `mapping`, and write `record` and `text_of`."""
+    """A pytest suite that checks a `RecordMapping`.
+
+    Subclass it with a name that starts with `Test`, set `mapping`, and implement `record` and
+    `text_of`. The other attributes are optional, and a test that needs one you left out is skipped.
+    """
 
     mapping: RecordMapping
+    """The mapping to test."""
     private_records: Sequence[Value] = ()
     """Records that no other framework may see, although they have a user."""
     structured_records: Sequence[Value] = ()
     """Records with no text of their own."""
     changed_by_edits: Sequence[str] = ()
-    """Keys that follow the time of the last edit, such as "updated_at"."""
+    """The keys of a record whose values change with every edit, such as "updated_at"."""
     write_only: Sequence[str] = ()
-    """Keys that go into the memory's fields, and that a read does not give back."""
+    """The keys of a record that are stored in the memory's fields, and that a read omits."""
 
     def record(self, text: str) -> Value:
-        """A shared record as the framework writes it. Only what follows from `text` may vary."""
+        """Return a record as the framework would write it. A subclass must implement this.
+
+        Args:
+            text: The text that the record holds.
+
+        Returns:
+            A record that is not private. Only the parts that depend on `text` may vary between
+            calls.
+        """
         raise NotImplementedError("a MappingSuite needs record(self, text)")
 
     def text_of(self, value: Value) -> str:
-        """The text in an own or foreign record, read as the framework's apps read it."""
+        """Return a record's text, as the framework's apps read it. A subclass must implement this.
+
+        Args:
+            value: One of the app's own records, or a foreign memory from `show_foreign`.
+        """
         raise NotImplementedError("a MappingSuite needs text_of(self, value)")
 
     @pytest.fixture
     def store(self) -> Iterator[MemoryStore]:
+        """Yield an empty store in memory."""
         with MemoryStore(":memory:", embedder=None) as store:
             yield store
 
     @pytest.fixture
     def view(self, store: MemoryStore) -> View:
+        """Return the view of an app that uses the mapping."""
         return View(store, "under-test", mapping=self.mapping)
 
     @pytest.fixture
     def other(self, store: MemoryStore) -> View:
-        """Another app of the same framework."""
+        """Return the view of another app of the same framework."""
         return View(store, "under-test", "other", mapping=self.mapping)
 
     def test_a_record_comes_back_as_it_was_put(self, view: View) -> None:
@@ -195,7 +214,7 @@ class MappingSuite:
 
 
 class _MappingWithSecrets:
-    """Some other framework, which keeps more than the text."""
+    """The mapping of another framework, whose records hold more than their text."""
 
     def to_draft(self, value: Value) -> Draft:
         return Draft(value["text"], {**value, "text": None})

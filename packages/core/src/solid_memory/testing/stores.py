@@ -1,4 +1,4 @@
-"""The product's guarantees, through `MemoryStore` and `FileMemory` on top of a backend."""
+"""Tests of the product's guarantees, through `MemoryStore` and `FileMemory` on top of a backend."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +18,8 @@ PROJECT, PATH = "notes", "MEMORY.md"
 
 
 class StoreChecks(BackendFixtures):
+    """The tests of `BackendSuite` that use the backend through a store."""
+
     def test_a_search_sees_what_another_store_did(self, open_store: OpenStore) -> None:
         writer, reader = open_store(), open_store()
         assert _recalled(reader) == []

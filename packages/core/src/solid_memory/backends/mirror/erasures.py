@@ -1,4 +1,4 @@
-"""Taking what was erased from a pod out of every mirror of it on this machine."""
+"""Removing memories that were erased from a pod from every mirror of it on this machine."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -12,6 +12,8 @@ from solid_memory.model.ids import is_uuid
 
 
 class MirrorScrubber:
+    """Scrubs our own mirror of a pod, and clears erased memories from other identities' mirrors."""
+
     def __init__(self, replica: Replica, others: OtherMirrors) -> None:
         self._replica = replica
         self._others = others
@@ -26,17 +28,19 @@ class MirrorScrubber:
         self._replica.on_erasure()
 
     def scrub_if_others_erased(self) -> None:
-        """Scrub now if someone else has erased anything. A failure is left to the background."""
+        """Scrub now if someone else has erased anything. A failure is retried in the background."""
         if self._others_erased:
             self._others_erased = False
             with suppress(StorageError):
                 self.scrub(BRIEF_SECONDS)
 
     def scrub(self, patience: float) -> None:
-        # Ours is last, as it has the list that the next opening needs if this process is killed.
+        """Remove the erased memories from the other mirrors, and then scrub ours."""
+        # Our mirror is scrubbed last. It holds the list of erased memories, which the next opening
+        # needs if this process is killed.
         try:
             names, final = set(self._pending), set()
-            # The others must be cleared even if ours can't be read.
+            # The other mirrors must be cleared even if ours can't be read.
             with suppress(StorageError):
                 names.update(self._replica.unscrubbed())
                 final = {n for n in names if is_uuid(n) and self._replica.has(ERASED + n)}

@@ -1,4 +1,4 @@
-"""Where this machine keeps its mirrors of a pod: one for each identity."""
+"""Opening, clearing and deleting the mirror files. A pod has one for each identity that uses it."""
 
 import os
 import time
@@ -22,7 +22,7 @@ _EXPIRY_CHECK_SECONDS = 3600
 
 
 def drop_memory(replica: Replica, name: str) -> list[str]:
-    """Remove a resource and what is attached to it, and name those that were there."""
+    """Remove a resource and its attachments from a replica, and return the names that existed."""
     names = ([name] if replica.has(name) else []) + replica.names(*attached_prefixes(name))
     for each in names:
         replica.remove(each)
@@ -38,16 +38,17 @@ def _root() -> Path:
 
 
 def mirror_path(base: str, identity: str) -> Path:
+    """Return the path of one identity's mirror of a container."""
     return _root() / _hashed(base) / f"{_hashed(identity)}{_SUFFIX}"
 
 
 class _MirrorReplica(Replica):
-    """A mirror that is found to be damaged is thrown away, as the pod has all that it held."""
+    """A replica that is deleted if it is found to be damaged, since the pod has all its data."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._is_stuck = False
-        """It is damaged, and still there."""
+        """Whether the file is damaged and could not be deleted."""
         try:
             super().__init__(path)
         except DamagedError:
@@ -55,7 +56,8 @@ class _MirrorReplica(Replica):
                 raise _not_cleared_error([path]) from None
             super().__init__(path)
         self._database.remedy = "it is only a mirror, and is rebuilt when the store is next opened"
-        # At once, so that the next process gets a new one even if this is never closed.
+        # The file is deleted at once, so that the next process gets a new one even if this is never
+        # closed.
         self._database.on_damage = self._discard
 
     def get(self, name: str) -> Resource | None:
@@ -79,7 +81,7 @@ class _MirrorReplica(Replica):
     def close(self) -> None:
         with suppress(DamagedError):
             super().close()
-        # On Windows, our own connection was in the way until now.
+        # On Windows, our own connection prevented the deletion until now.
         if self._is_stuck:
             self._is_stuck = False
             if not _unlink(self._path):
@@ -90,6 +92,7 @@ class _MirrorReplica(Replica):
 
 
 def open_mirror(base: str, identity: str) -> Replica:
+    """Open or create an identity's mirror of a container, and delete long-unused mirrors."""
     path = mirror_path(base, identity)
     replica = _MirrorReplica(path)
     with suppress(OSError):
@@ -99,17 +102,23 @@ def open_mirror(base: str, identity: str) -> Replica:
 
 
 class OtherMirrors:
-    """The other identities' mirrors of a pod, which may not be opened again for a long time."""
+    """The other identities' mirrors of a pod, which may not be opened again for a long time.
+
+    `identity` is our own, or None if our mirror is in memory.
+    """
 
     def __init__(self, base: str, identity: str | None) -> None:
-        """`identity` is ours, or None if our mirror is in memory."""
         path = mirror_path(base, identity or "")
         self._folder, self._ours = path.parent, None if identity is None else path
 
     def erase(
         self, names: Collection[str], *, are_final: bool = True, patience: float = BUSY_SECONDS
     ) -> None:
-        """Remove memories from them. Unless `are_final`, the names may be in use again."""
+        """Remove memories from these mirrors, or raise `StorageError` if copies may remain.
+
+        Unless `are_final`, the names may be in use again, so the mirrors will be compared with the
+        pod.
+        """
 
         def erase(replica: Replica) -> None:
             with replica.transaction():
@@ -124,7 +133,7 @@ class OtherMirrors:
 
 
 def wipe_mirrors(identity: str) -> None:
-    """One that another process has open stays, but empty."""
+    """Delete all of an identity's mirrors. One that another process has open is emptied instead."""
     left = []
     for path in _root().glob(f"*/{_hashed(identity)}*.sqlite"):
         is_empty = _cleared(path, Replica.wipe)
@@ -135,7 +144,7 @@ def wipe_mirrors(identity: str) -> None:
 
 
 def _cleared(path: Path, clear: Callable[[Replica], None]) -> bool:
-    """Whether no byte is left of what was to go. A mirror that we can't read goes whole."""
+    """Run `clear` on a mirror, and return whether it worked. An unreadable mirror is deleted."""
     if not path.name.endswith(_SUFFIX):
         return _unlink(path)
     try:
@@ -154,6 +163,7 @@ def _not_cleared_error(paths: list[Path]) -> StorageError:
 
 
 def _expire_idle() -> None:
+    """Delete the mirrors that have not been used for `SOLID_MEMORY_MIRROR_DAYS` days."""
     try:
         limit = float(os.environ.get(_DAYS_VARIABLE, "").strip() or 30) * 86400
     except ValueError:
@@ -170,7 +180,8 @@ def _expire_idle() -> None:
 
 
 def _remove_if_closed(path: Path) -> bool:
-    """The last process to close a mirror takes its log away."""
+    """Delete a mirror unless a process has it open, and return whether it was deleted."""
+    # The last process to close a database removes its log, so a log that stays means it is in use.
     log = path.with_name(path.name + "-wal")
     if log.exists():
         with suppress(StorageError):
@@ -183,7 +194,7 @@ def _remove_if_closed(path: Path) -> bool:
 
 
 def _unlink(path: Path) -> bool:
-    """Windows refuses while any process has the file open."""
+    """Delete a database's files, and return whether that worked. On Windows, it fails if in use."""
     try:
         for end in ("-wal", "-shm", ""):
             Path(f"{path}{end}").unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The pod backend's reads, writes and freshness."""
+"""`PodBackend`, which writes to a Solid container and keeps a local mirror of it up to date."""
 
 import logging
 import time
@@ -43,6 +43,8 @@ _log = logging.getLogger("solid_memory")
 
 
 class PodBackend:
+    """The backend for a container in a Solid pod. It implements all the optional protocols."""
+
     in_parallel = staticmethod(in_parallel)
 
     def __init__(self, location: str, options: BackendOptions) -> None:
@@ -102,11 +104,12 @@ class PodBackend:
         return self.resources.get(name)
 
     def _read(self, name: str) -> Resource | None:
+        """Fetch a resource from the pod into the mirror, and return the mirror's version."""
         since = self.resources.head()
         resource = self.documents.get(name)
         known = self.resources.version(name)[1]
         if resource is not None and known is None and is_uuid(name):
-            # It may be what a late writer put back after an erasure.
+            # A late writer may have put it back after an erasure, so look for a marker.
             self._read(ERASED + name)
         if (resource and resource.etag) != known:
             self._mirror.save({name: resource}, since)
@@ -160,10 +163,12 @@ class PodBackend:
             self.resources.close()
 
     def _is_offline(self) -> bool:
+        """Return whether the pod was unreachable so recently that it is not worth trying again."""
         return self.as_of is not None and age(self._unreachable_at) < _OFFLINE_SECONDS
 
     @contextmanager
     def _or_offline(self, *, allowed: bool = True) -> Iterator[None]:
+        """Suppress an unreachable pod's error and set `as_of`, if the mirror may answer instead."""
         was_offline = self.as_of is not None
         try:
             yield
@@ -179,7 +184,7 @@ class PodBackend:
             self.as_of = None
 
     def _prepare(self) -> None:
-        """Make the container if need be, and see that it is safe to write in."""
+        """Create the container if necessary, and check that it is safe to write to."""
         self.version.check()
         self._make_container()
         if age(self._private_at) >= min(self._options.max_age, _PRIVACY_SECONDS):
@@ -189,7 +194,11 @@ class PodBackend:
         self.version.record()
 
     def _make_container(self) -> None:
-        """Before each write, as a PUT would bring a removed one back with its parent's rules."""
+        """Create the container, with private access rules, if it is missing.
+
+        This runs before each write, because a PUT would recreate a removed container with its
+        parent's rules.
+        """
         allow_public, had_written = self._options.allow_public, bool(self._private_at)
         if allow_public and had_written:
             return
@@ -220,7 +229,8 @@ class PodBackend:
                 self._follower.confirm_position,
             )
         except BaseException:
-            # Any of them may be on the pod. If that can't be announced now, it is next time.
+            # Any of the changes may have reached the pod. If they can't be announced in the feed
+            # now, they are at the next chance.
             self._follower.mark_uncertain(name for change in changes for name in change.names())
             raise
         self._publish(written, since, is_confirmed)
@@ -228,13 +238,14 @@ class PodBackend:
             for change, done in zip(changes, made, strict=True):
                 if not done:
                     self._read(change.name)
-        # Publishing read the feed to its end, so the mirror also has the erasures that raced us.
+        # Publishing read the feed to its end, so the mirror also has any concurrent erasures.
         return [
             done and not (change.unless and self.resources.has(change.unless))
             for change, done in zip(changes, made, strict=True)
         ]
 
     def _apply(self, change: Change, written: dict[str, Resource | None]) -> bool:
+        """Make one change on the pod, add its writes to `written`, and return if it was made."""
         documents = self.documents
         if change.unless and self._exists(change.unless):
             return False
@@ -266,13 +277,18 @@ class PodBackend:
         return True
 
     def _exists(self, name: str) -> bool:
-        """Ask the pod, as neither a write-only agent's erasure nor a restore is in the feed."""
+        """Return whether a resource exists on the pod, or in the mirror if reading is denied.
+
+        The mirror alone is not enough, because neither a write-only agent's erasure nor the
+        restoring of a backup appears in the feed.
+        """
         try:
             return self._read(name) is not None
         except DeniedError:
             return self.resources.has(name)
 
     def _publish(self, written: dict[str, Resource | None], since: int, is_confirmed: bool) -> None:
+        """Store our own writes in the mirror, and announce them in the change feed."""
         try:
             self._mirror.save(written, since, are_ours=True)
             self._follower.announce(written, is_confirmed=is_confirmed)

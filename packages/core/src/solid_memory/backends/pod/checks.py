@@ -1,4 +1,4 @@
-"""Trying out what a pod's server supports."""
+"""Testing what a pod's server supports, for `solid-memory doctor`."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Reading and conditionally writing one resource: from our content hashes to the server's ETags."""
+"""Reading and conditionally writing single resources on a pod.
+
+The core's etags are hashes of the content. This module translates them to the server's own ETags.
+"""
 
 import re
 import time
@@ -15,14 +18,15 @@ from solid_memory.model.vocab import MEMORY_ITEM
 from solid_memory.solid.clock import SETTLE_SECONDS, earliest_start, had_settled, header_time
 from solid_memory.solid.http import Container, Reply
 
-# No preference, so that the server converts nothing and the bytes hash the same for everyone.
+# Any media type is accepted, so that the server converts nothing and the bytes hash the same for
+# everyone.
 _ACCEPT = {"Accept": "*/*"}
 _MILLISECONDS = re.compile(r'"\d{10}(?!000)\d{3}\b')
 _MAX_VALIDATORS = 4096
 _ATTEMPTS = 3
 
 PROBE = Resource(FEED + "0", b"[]", "application/json", "")
-"""An empty feed entry, on which we can try out what the server does."""
+"""An empty feed entry, which is safe to write in order to test how the server behaves."""
 
 
 EMPTY = content_hash(b"")
@@ -30,16 +34,19 @@ _MEMORY_START, _RECORDS_START = f"<#it> a <{MEMORY_ITEM}> ;\n".encode(), b"@pref
 
 
 def was_emptied(resource: Resource | None) -> bool:
-    """Community Solid Server leaves a document empty if its writer dies before the answer."""
+    """Return whether a resource exists but is empty.
+
+    Community Solid Server leaves a document empty if its writer dies before the answer.
+    """
     return resource is not None and resource.etag == EMPTY
 
 
 def _is_cut_short(name: str, body: bytes, media_type: str) -> bool:
-    """Whether it is the start of one of our documents, as that server also leaves."""
+    """Return whether a body is a truncated one of our documents, left by an interrupted upload."""
     start = _RECORDS_START if name.startswith(FILES) else _MEMORY_START if is_uuid(name) else None
     if start is None or media_type != TURTLE or body[: len(start)] != start[: len(body)]:
         return False
-    # Ours break a line only after one of these, so any other ending is someone's edit.
+    # Our documents break a line only after one of these, so any other ending is someone's edit.
     if body.endswith(b"\n") and not body.endswith((b";\n", b",\n")):
         return False
     try:
@@ -52,32 +59,43 @@ def _is_cut_short(name: str, body: bytes, media_type: str) -> bool:
 
 
 def has_milliseconds(etag: str) -> bool:
+    """Return whether an ETag holds a time in milliseconds, and so changes with every write."""
     return _MILLISECONDS.match(etag) is not None
 
 
 class _Validator(NamedTuple):
+    """The server's ETag for one version of a resource."""
+
     content: str
+    """The hash of that version's content."""
     etag: str
     trusted: bool
-    """False while another write could still be given the same ETag."""
+    """Whether the ETag is final, so that no other write could still be given the same one."""
     read_at: float
 
 
 class Documents:
+    """Gets, puts and deletes the resources in one container, with conditions on content hashes."""
+
     def __init__(self, container: Container) -> None:
         self._container = container
         self._validators: dict[str, _Validator] = {}
         self._uncertain: set[str] = set()
-        """Memories that we failed to create, and of which the server may have kept a part."""
+        """The memories that we failed to create, and of which the server may have kept a part."""
         self._has_exact_etags = False
         self._honours_conditions: bool | None = None
 
     def get(self, name: str) -> Resource | None:
+        """Fetch a resource, or return None if it does not exist."""
         resource = self._fetch(name)[0]
         return None if self._is_missing_if_empty(name) and was_emptied(resource) else resource
 
     def put(self, resource: Resource, expect: str | None = None, *, once: bool = False) -> bool:
-        """With `once`, finding the same bytes there is not taken for our own lost write."""
+        """Write a resource if its content hash is `expect`, and return whether it was written.
+
+        If a retry finds the same bytes on the pod, they normally count as our own write whose reply
+        was lost. With `once`, they count as a conflict.
+        """
         try:
             done = self._put(resource, expect, once)
         except StorageError:
@@ -107,13 +125,17 @@ class Documents:
         return not reply.missing
 
     def delete(self, name: str, expect: str | None = None) -> bool:
+        """Delete a resource if its content hash is `expect`, and return whether that held."""
         reply = self._send("DELETE", name, expect, {}, None)
         if reply is not None and reply.status == 412:
             return self.get(name) is None
         return reply is not None and not (reply.missing and expect and not reply.repeated)
 
     def _resolve_lost_reply(self, resource: Resource, expect: str | None) -> bool:
-        """A retry met a change, which may be the earlier try, whole or in part."""
+        """Return whether a write is stored, after its retry failed the condition.
+
+        The conflicting change may be our own first attempt, whole or in part.
+        """
         found = self._fetch(resource.name)[0]
         if found is not None and found.etag == resource.etag:
             return True
@@ -128,7 +150,7 @@ class Documents:
         )
 
     def _check_conditions(self) -> None:
-        """Once, before the first update: a server that ignores If-Match would lose edits."""
+        """Raise if the server ignores If-Match, which would lose edits. It is tested only once."""
         if self._honours_conditions is None:
             headers = {"Content-Type": PROBE.media_type, "If-Match": '"other"'}
             replies = (
@@ -145,7 +167,10 @@ class Documents:
             )
 
     def _means_created(self) -> bool:
-        """Whether this server keeps 201 for new resources. Nothing is deleted on a guess."""
+        """Return whether this server answers 201 only for new resources.
+
+        This is tested and not assumed, because the caller deletes a resource if it is true.
+        """
         replies = [
             self._send("PUT", PROBE.name, None, {"Content-Type": PROBE.media_type}, PROBE.body)
             for _ in range(2)
@@ -160,13 +185,16 @@ class Documents:
         headers: dict[str, str],
         body: bytes | None,
     ) -> Reply | None:
-        """None if the condition failed, or the 412 if our own first try may be why."""
+        """Send a conditional request, and return the reply, or None if the condition failed.
+
+        A 412 reply is returned as it is if our own first attempt may have caused it.
+        """
         if expect in (None, ABSENT):
             condition = {"If-None-Match": "*"} if expect else {}
             reply = self._container.request(method, name, headers | condition, body)
             return None if reply.status == 412 and not reply.repeated else reply
         self._check_conditions()
-        # An ETag also moves when the same bytes are written again, which is no conflict.
+        # An ETag also changes when the same bytes are written again, which is not a conflict.
         for _ in range(_ATTEMPTS):
             etag = self._etag(name, expect)
             if etag is None:
@@ -177,7 +205,7 @@ class Documents:
         return None
 
     def _etag(self, name: str, content: str | None) -> str | None:
-        """An ETag that stands for this content alone, or None if the content has changed."""
+        """Return an ETag that identifies this content alone, or None if the content has changed."""
         validator = self._validators.pop(name, None)
         if validator is None or validator.content != content:
             validator = self._fetch(name, remember=False)[1]

@@ -23,26 +23,33 @@ from solid_memory.solid.http import Container
 from solid_memory.solid.listing import list_members
 from solid_memory.solid.scope import check_path
 
-# A trimmed number looks like the end of the feed, so a position expires long before entries do.
+# A deleted entry looks like the end of the feed, so a reader's position must expire long before the
+# entries do.
 POSITION_SECONDS = 600
 _ENTRY_SECONDS = 3600
 _NUMBER = re.compile("[1-9][0-9]{0,14}")
 
 
 class FeedListing(NamedTuple):
+    """The result of listing the feed."""
+
     end: int
+    """The number of the last entry, or 0 if there is none."""
     entry_hash: str | None
-    """The hash of the entry at the end."""
+    """The hash of the last entry."""
     old: list[str]
-    """The entries that can go."""
+    """The names of the entries that are old enough to delete."""
 
 
 class Feed:
+    """Reads, appends to and trims the change feed of one container."""
+
     def __init__(self, container: Container, documents: Documents) -> None:
         self._container = container
         self._documents = documents
 
     def list(self) -> FeedListing:
+        """List the feed, to find its end and its old entries."""
         ages = {
             int(number): member.age
             for name, member in list_members(self._container, FEED).items()
@@ -58,6 +65,7 @@ class Feed:
         return found.etag if found else None
 
     def trim(self, names: Sequence[str]) -> None:
+        """Delete these entries, if the pod allows it."""
         with suppress(AccessError):
             in_parallel(self._documents.delete, names)
 
@@ -66,7 +74,8 @@ class Feed:
         names: set[str] = set()
         start, last = position, None
         while True:
-            # One request shows that nothing is new. Once much is, ask for several at a time.
+            # One request is enough to show that nothing is new. After four new entries, several are
+            # requested at a time.
             ahead = range(position + 1, position + (2 if position - start < 4 else 9))
             for entry in in_parallel(self._documents.get, [f"{FEED}{n}" for n in ahead]):
                 if entry is None:
@@ -75,14 +84,15 @@ class Feed:
                 position, last = position + 1, entry.etag
 
     def append(self, position: int, names: Iterable[str]) -> str | None:
-        """Return the new entry's hash, or None if its number is taken by an unread entry."""
-        # Random white space tells it from another entry with the same number and names.
+        """Write the entry after `position`, and return its hash, or None if it already exists."""
+        # Random white space tells this entry apart from another with the same number and names.
         padding = bytes(b" \t"[byte & 1] for byte in os.urandom(48))
         body = to_json(sorted(names)).encode() + padding
         entry = Resource(f"{FEED}{position + 1}", body, "application/json", content_hash(body))
         return entry.etag if self._documents.put(entry, ABSENT, once=True) else None
 
     def _names_in(self, entry: Resource) -> Iterable[str]:
+        """Yield the valid names of mirrored resources in an entry, and ignore anything else."""
         try:
             names = from_json(entry.body.decode())
         except (InvalidInputError, UnicodeDecodeError):

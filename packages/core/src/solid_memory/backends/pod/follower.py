@@ -1,4 +1,4 @@
-"""Keeping a mirror as fresh as promised, and telling other mirrors of our writes."""
+"""Keeping a mirror up to date within `max_age`, and announcing our writes to other mirrors."""
 
 import threading
 import time
@@ -18,13 +18,20 @@ _TRIM_WHILE_WAITING = 64
 
 
 def age(moment: float) -> float:
-    """By the wall clock, which runs on while a laptop sleeps. One that went back proves nothing."""
+    """Return the seconds since a Unix time, or infinity if that time is 0 or in the future.
+
+    This uses the wall clock, which keeps running while a laptop sleeps. A time in the future means
+    that the clock was set back, so the age is unknown.
+    """
     seconds = time.time() - moment
     return seconds if moment and seconds >= 0 else float("inf")
 
 
 class FeedFollower:
-    """Its progress is kept in the mirror, so the processes that share one share the work."""
+    """Follows a pod's change feed, and compares the mirror with the pod when that is due.
+
+    Its progress is kept in the mirror, so processes that share a mirror share the work.
+    """
 
     def __init__(
         self, feed: Feed, mirror: Mirror, replica: Replica, version: FormatVersion, max_age: float
@@ -40,6 +47,7 @@ class FeedFollower:
         self._comparison_seconds = 0.0
 
     def refresh(self, full: bool) -> None:
+        """Read the new feed entries, and compare with the pod's listings if `full` or if due."""
         asked = time.time()
         if (worker := self._worker) and age(self._replica.progress().compared_at) >= self._max_age:
             worker.join()
@@ -61,32 +69,34 @@ class FeedFollower:
         return False
 
     def announce(self, names: Iterable[str], *, is_confirmed: bool = False) -> None:
-        """If that fails, they are announced at the next chance.
+        """Append the names of changed resources to the feed.
 
-        `is_confirmed` is what `confirm_position` has just returned, and saves a request.
+        If that fails, they are announced at the next chance. Pass what `confirm_position` has just
+        returned as `is_confirmed`, to save a request.
         """
         with self._lock:
             self._unannounced.update(names)
             self._announce(is_confirmed)
 
     def flush(self) -> None:
-        """A repeated write may find nothing left to do but this."""
+        """Announce any writes that are still unannounced. A repeated write may need only this."""
         if self._unannounced:
             self.announce(())
 
     def mark_uncertain(self, names: Iterable[str]) -> None:
-        """Any of these may have changed, and the mirror does not know how."""
+        """Announce resources that may have changed in unknown ways, and make a comparison due."""
         with self._lock, suppress(SolidMemoryError):
             self._unannounced.update(names)
             self._save(self._replica.progress()._replace(compared_at=0))
             self._announce()
 
     def start_over(self) -> None:
-        """The container has been made anew, and so has its feed."""
+        """Discard the position in the feed, because the container has been created again."""
         with self._lock:
             self._save(self._replica.progress()._replace(listed_at=0, compared_at=0))
 
     def join(self) -> None:
+        """Wait for the background thread to finish."""
         if (worker := self._worker) is not None and worker is not threading.current_thread():
             worker.join()
 
@@ -95,7 +105,7 @@ class FeedFollower:
         return progress
 
     def _list_feed(self) -> FeedListing:
-        # One of the entries that are about to be skipped may tell of a new format.
+        # One of the entries that are about to be skipped may announce a new format.
         self._version.recheck()
         listing = self._feed.list()
         if not listing.end and self._replica.progress().position:
@@ -103,6 +113,7 @@ class FeedFollower:
         return listing
 
     def _skip_to_end(self, at: MirrorProgress, *, trim_all: bool = False) -> MirrorProgress:
+        """Move to the end of the feed without reading it, which makes a comparison due."""
         began, listing = time.time(), self._list_feed()
         now = listing.old if trim_all else listing.old[:_TRIM_WHILE_WAITING]
         self._feed.trim(now)
@@ -119,6 +130,7 @@ class FeedFollower:
         return self._save(at._replace(compared_at=began, synced_at=began))
 
     def _is_intact(self, at: MirrorProgress) -> bool:
+        """Return whether the feed still has the entry that was read last."""
         if not at.position:
             return True
         entry_hash = self._feed.entry_hash(at.position)
@@ -142,7 +154,7 @@ class FeedFollower:
     def _announce(self, is_confirmed: bool = False) -> None:
         if not self._unannounced:
             return
-        # A write-only agent can't read the feed. Listings find its writes.
+        # A write-only agent can't read the feed. Others find its writes through listings.
         with suppress(DeniedError):
             at = self._replica.progress()
             # An entry that is written past a gap would never be read.
@@ -156,7 +168,7 @@ class FeedFollower:
         self._unannounced.clear()
 
     def _compare_early(self, at: MirrorProgress) -> None:
-        """Start the next listing early, so that no search of a store in use has to wait for it."""
+        """Start the next comparison before it is due, so that no search has to wait for it."""
         lead = max(self._max_age / 4, 2 * self._comparison_seconds)
         lists_feed = age(at.listed_at) > POSITION_SECONDS / 2
         if lists_feed or age(at.compared_at) > max(self._max_age - lead, self._max_age / 3):
@@ -173,7 +185,7 @@ class FeedFollower:
                 now = now._replace(compared_at=began, synced_at=began)
                 if listing is not None:
                     now = now._replace(listed_at=began)
-                    # A feed that has become shorter belongs to a store that was made anew.
+                    # A feed that has become shorter belongs to a store that was created again.
                     if not at.position <= listing.end < now.position:
                         now = now._replace(position=listing.end, entry_hash=listing.entry_hash)
                 self._save(now)
@@ -181,7 +193,7 @@ class FeedFollower:
 
     def _in_background(self, job: Callable[[], None]) -> None:
         def run() -> None:
-            # If the fault lasts, the next search meets it and raises it.
+            # If the fault persists, the next search runs into it and raises it.
             with suppress(SolidMemoryError, RuntimeError):
                 job()
 

@@ -1,4 +1,4 @@
-"""Letting other people into a store on a pod."""
+"""Giving other people access to a store on a pod."""
 
 from solid_memory.errors import DeniedError, InvalidInputError
 from solid_memory.solid.access.rules import AccessRules
@@ -23,5 +23,6 @@ def grant(container: Container, webid: str, *, read: bool, write: bool) -> None:
 
 
 def describe(modes: set[str]) -> str:
+    """Return a set of access modes in words, such as "read, write"."""
     words = {"Read": "read", "Write": "write", "Control": "control"}
     return ", ".join(word for mode, word in words.items() if mode in modes) or "add"

@@ -30,6 +30,11 @@ _OVERWRITING = "overwriting"
 
 
 class Mirror:
+    """Copies resources from a pod into a replica.
+
+    `on_erased` is called with the ids of the memories that are gone, and whether we removed them.
+    """
+
     def __init__(
         self,
         container: Container,
@@ -37,16 +42,16 @@ class Mirror:
         replica: Replica,
         on_erased: Callable[[Collection[str], bool], None],
     ) -> None:
-        """`on_erased` is told of the memories that are gone, and whether we removed them."""
         self._on_erased = on_erased
         self._container = container
         self._documents = documents
         self._replica = replica
 
     def compare(self, *, thorough: bool) -> None:
-        """Fetch whatever differs from the pod's listings, and so catch other software's edits.
+        """Fetch whatever differs from the pod's listings, and so find other software's edits.
 
-        Sidecars come with their memories, so only a thorough one lists those, to find orphans.
+        Sidecars are fetched with their memories. Only a `thorough` comparison lists them, to find
+        orphans.
         """
         folders = [folder for folder in MIRRORED if thorough or folder != VECTORS]
         known = {
@@ -70,13 +75,14 @@ class Mirror:
             if not (known.get(name) and name.startswith(WRITE_ONCE))
             and (stamp is None or stamp != known.get(name))
         }
-        # That a marker exists is all that a mirror needs of it.
+        # A mirror only needs to know that a marker exists, so its body is not fetched.
         markers = {
             name: Resource(name, b"", "", "listed") for name in changed if name.startswith(ERASED)
         }
         self.save(markers, self._replica.head())
         self.fetch((changed - markers.keys()) | (known.keys() - listed.keys()), listed)
-        # Other software deletes a memory and leaves its sidecar. A new memory may be yet to come.
+        # Other software deletes a memory and leaves its sidecar. A recent orphan is kept, because
+        # its memory may be about to be written.
         old = [
             name for name in orphans if members[name].age > _ORPHAN_SECONDS or self._is_erased(name)
         ]
@@ -84,7 +90,9 @@ class Mirror:
             in_parallel(self._remove_orphan, old)
 
     def fetch(self, names: Iterable[str], stamps: Mapping[str, str | None] | None = None) -> None:
-        # Markers first, so that nothing erased is ever stored, and sidecars before their memories.
+        """Copy the named resources from the pod, and remove those that it no longer has."""
+        # Markers come first, so that nothing erased is ever stored. Sidecars precede their
+        # memories.
         ordered = sorted(names, key=lambda name: (not name.startswith(ERASED), is_member(name)))
         for start in range(0, len(ordered), _BATCH):
             batch = ordered[start : start + _BATCH]
@@ -100,7 +108,10 @@ class Mirror:
         *,
         are_ours: bool = False,
     ) -> None:
-        """Store what the pod held at some moment after the change counter stood at `since`."""
+        """Store resources that were fetched or written after the change counter was at `since`.
+
+        None means that the pod has no such resource. `are_ours` means that we made these changes.
+        """
         found = self._with_markers(self._with_sidecars(self._with_emptied_restored(found)))
         overtaken, leftovers, erased = [], [], []
         with self._replica.transaction():
@@ -118,7 +129,7 @@ class Mirror:
                 elif resource is None:
                     erased += drop_memory(self._replica, name)
                 else:
-                    # Anything will do as the stamp of a resource that is never written again.
+                    # A resource that is never overwritten needs a stamp, but its value is unused.
                     settled = name.startswith(WRITE_ONCE) and resource.fault is None
                     self._replica.put(resource, "once" if settled else stamp)
                     if name.startswith(ERASED):
@@ -130,14 +141,14 @@ class Mirror:
             erased += [name for name, resource in found.items() if resource is None]
         if erased := list(filter(is_member, erased)):
             self._on_erased(erased, are_ours)
-        # Another thread or process stored a version meanwhile, and only the pod knows the newer.
+        # Another thread or process stored a version meanwhile. Only the pod knows which is newer.
         self.fetch(overtaken)
-        # What an interrupted erasure, or a late write, left on the pod.
+        # Delete whatever an interrupted erasure, or a late write, left on the pod.
         with suppress(AccessError):
             in_parallel(self._documents.delete, leftovers)
 
     def note_overwriting(self, etags: Mapping[str, str | None]) -> None:
-        """Mark our copies of these versions as the ones to put back, should this process die."""
+        """Mark our copies of these versions, to put back if this process dies during the write."""
         if etags:
             with self._replica.transaction():
                 for name, etag in etags.items():
@@ -147,7 +158,10 @@ class Mirror:
     def _with_emptied_restored(
         self, given: Mapping[str, Resource | None]
     ) -> dict[str, Resource | None]:
-        """Only the writer's own mirror is known to hold what was there just before."""
+        """Put back the documents that an interrupted write of ours left empty on the pod.
+
+        Only the writer's own mirror is known to hold what was there just before the write.
+        """
         found = dict(given)
         emptied = [name for name, resource in given.items() if was_emptied(resource)]
         stamps = self._replica.stamps() if emptied else {}
@@ -157,13 +171,20 @@ class Mirror:
         return found
 
     def check_is_a_pod(self) -> None:
-        """A proxy whose pod is down may answer 404, which must not pass for an emptied store."""
+        """Raise `UnreachableError` if the container answers with a 404 that is not from a pod.
+
+        A proxy whose pod is down may answer 404, which must not be mistaken for an emptied store.
+        """
         reply = self._container.request("HEAD", "")
         if reply.missing and not {"link", "wac-allow", "accept-put"} & reply.headers.keys():
             raise UnreachableError(f"{self._container.url} answered 404, and not as a pod does")
 
     def _with_sidecars(self, given: Mapping[str, Resource | None]) -> dict[str, Resource | None]:
-        """A memory can be newer than the feed entry that named it, and needs its vectors too."""
+        """Add the missing sidecars of these memories.
+
+        A memory can be newer than the feed entry that named it, and so have a sidecar that the
+        entry did not name.
+        """
         found = dict(given)
         for name in filter(is_uuid, given):
             while (resource := found[name]) and (sidecar := self._sidecar_of(resource)):
@@ -171,7 +192,7 @@ class Mirror:
                     break
                 found[sidecar] = self._get_or_fault(sidecar)
                 if found[sidecar] is None:
-                    # Either it is lost, or the memory has been edited yet again.
+                    # Either the sidecar is lost, or the memory has been edited yet again.
                     found[name] = self._get_or_fault(name)
                     if found[name] == resource:
                         break
@@ -193,12 +214,13 @@ class Mirror:
         return sidecar_name(memory) if memory else None
 
     def _is_erased(self, name: str) -> bool:
-        # Only UUIDs: another app may well use a name such as "notes" again.
+        # Markers apply only to UUIDs, because another app may well use a name such as "notes"
+        # again.
         memory_id = memory_of(name)
         return memory_id is not None and self._replica.has(ERASED + memory_id)
 
     def _apply_marker(self, memory_id: str, found: Mapping[str, Resource | None]) -> list[str]:
-        """Drop an erased memory's resources, and name those that may still be on the pod."""
+        """Drop an erased memory's resources, and return those that may still be on the pod."""
         if memory_of(memory_id) is None:
             return []
         return [name for name in drop_memory(self._replica, memory_id) if name not in found]
@@ -209,10 +231,12 @@ class Mirror:
             self._documents.delete(sidecar)
 
     def _get_or_fault(self, name: str) -> Resource | None:
+        """Fetch a resource, or return a placeholder with a fault if the pod won't serve it."""
         try:
             return self._documents.get(name)
         except (DeniedError, ServerError, RedirectError, RequestRefusedError) as error:
-            # A failure may well pass, and to skip one of ours meanwhile could hide a tombstone.
+            # A server's failure may be temporary, and skipping one of our own documents meanwhile
+            # could hide a tombstone.
             is_ours = is_uuid(name) or not is_member(name)
             passing = is_ours and isinstance(error, ServerError | RedirectError)
             if passing or name.startswith(ERASED):

@@ -1,4 +1,4 @@
-"""Several requests in flight at once."""
+"""Running several requests at the same time."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ _IN_FLIGHT = 8
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Like `map`. After an error, the calls that have not begun are dropped."""
+    """Call a function on each item in threads. After an error, no further calls are started."""
     if len(items) < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(_IN_FLIGHT) as pool:

@@ -16,13 +16,15 @@ from solid_memory.solid.listing import list_members
 
 _PUBLIC_MODES = re.compile(r'\bpublic\s*=\s*"([^"]*)"')
 _UNPROTECTED = Resource(FEED + "new", b"[]", "application/json", "")
-"""Marks a container that we made, until it is private, so that a crash can't leave it open."""
+"""This marks a new container until it is private, so that a crash can't leave it open."""
 
 
 def make_container(container: Container, documents: Documents, *, allow_public: bool) -> bool:
-    """Create it for its owner alone, unless it is there, or we don't know who that would be.
+    """Create the container for its owner alone, unless it exists or the owner is unknown.
 
-    False if nothing shows that it has changed since a store last wrote in it.
+    Returns:
+        True if the container is new, or may have changed since a store last wrote to it. False if
+        nothing suggests that.
     """
     if container.is_anonymous:
         return False
@@ -44,7 +46,7 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
             if not allow_public:
                 _refuse_if_open(container)
             with suppress(DeniedError):
-                documents.put(PROBE, ABSENT)  # Spares the next writer these questions.
+                documents.put(PROBE, ABSENT)  # The probe lets the next writer skip these checks.
         return True
     try:
         AccessRules(container, container.url).protect(owner)
@@ -60,7 +62,10 @@ def make_container(container: Container, documents: Documents, *, allow_public: 
 
 
 def _refuse_if_open(container: Container) -> None:
-    """Anyone can get a WebID, so a container for all who are logged in is public too."""
+    """Raise if anyone, or anyone who is logged in, can read the container.
+
+    Anyone can get a WebID, so the second is as public as the first.
+    """
     try:
         readers = open_to(AccessRules(container, container.url).grants())
     except AccessError:
@@ -70,6 +75,7 @@ def _refuse_if_open(container: Container) -> None:
 
 
 def public_error(url: str, who: str = "anyone") -> AccessError:
+    """Return the error for a write to a container that the public can read."""
     return AccessError(
         f"{who} can read {url}, so nothing was written. Make it private, or "
         "pass allow_public=True (--allow-public) if that is what you want"
@@ -77,14 +83,19 @@ def public_error(url: str, who: str = "anyone") -> AccessError:
 
 
 def _is_unprotected(container: Container, documents: Documents) -> bool:
+    """Return whether this library created the container, and has not yet made it private."""
     if documents.get(_UNPROTECTED.name) is None and not list_members(container):
-        # Another process may be between making the container and making the mark.
+        # Another process may have created the container, and not yet written its marker.
         time.sleep(0.5)
     return documents.get(_UNPROTECTED.name) is not None
 
 
 def is_public(container: Container, documents: Documents) -> bool:
-    """Ask, with no credentials, for an empty resource that inherits what a memory would."""
+    """Return whether the public can read the container's members.
+
+    This asks, with no credentials, for an empty resource that inherits the rules that a memory
+    would.
+    """
     try:
         reply = container.request("HEAD", PROBE.name, anonymous=True)
         if reply.missing:

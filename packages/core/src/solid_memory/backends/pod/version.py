@@ -1,4 +1,4 @@
-"""The version of the format in which a store on a pod is written."""
+"""Checking and recording the version of the format in which a store on a pod is written."""
 
 from contextlib import suppress
 
@@ -15,7 +15,10 @@ _MARKER = Resource(FORMAT, _BODY, "application/json", content_hash(_BODY))
 
 
 class FormatVersion:
-    """No mirror holds its marker, so no copy or export carries one store's into another."""
+    """The format version of one store, which is kept in the resource `settings/format`.
+
+    No mirror holds that resource, so no copy or export carries one store's version into another.
+    """
 
     def __init__(self, base: str, documents: Documents) -> None:
         self._base = base
@@ -24,17 +27,18 @@ class FormatVersion:
         self._is_unmarked = False
 
     def check(self) -> None:
-        """Refuse a store that we could misread. Once one is accepted, this costs no request."""
+        """Raise `StorageError` if the format is unknown. Once accepted, this costs no request."""
         if not self._is_accepted:
             self.recheck()
 
     def recheck(self) -> None:
+        """Read the version from the pod, and raise `StorageError` if it is unknown or too new."""
         self._is_accepted = self._is_unmarked = False
-        with suppress(DeniedError):  # A write-only agent can't know.
+        with suppress(DeniedError):  # A write-only agent can't read the version.
             if (marker := self._documents.get(FORMAT)) is None:
                 self._is_unmarked = True
             elif marker.fault is None and _MARKER.body.startswith(marker.body):
-                pass  # Ours, even if its upload was cut short.
+                pass  # It is our own version, even if its upload was cut short.
             elif (found := _version_in(marker.body)) is None:
                 raise StorageError(
                     f"{self._base}{FORMAT} names no format that this solid-memory knows; "
@@ -48,7 +52,7 @@ class FormatVersion:
         self._is_accepted = True
 
     def record(self) -> None:
-        """Mark a store that has no version yet."""
+        """Write the version to a store that has none yet."""
         if self._is_unmarked:
             with suppress(DeniedError):
                 if not self._documents.put(_MARKER, ABSENT):

@@ -1,4 +1,4 @@
-"""The local backend: one SQLite file in a folder, and no server."""
+"""The local backend, which keeps a store in one SQLite file and needs no server."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _SYNCED_FOLDERS = ("dropbox", "onedrive", "google drive", "mobile documents", "n
 
 
 class LocalBackend:
-    """A backend whose `Replica` is the store itself.
+    """A `Backend` whose `Replica` is the store itself.
 
     Args:
         replica: The database that holds the resources.
@@ -25,10 +25,12 @@ class LocalBackend:
         self.base, self.resources, self.cache = base, replica, replica.cache
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:
+        """Make the changes in one transaction. See `Backend.commit` for the details."""
         with self.resources.transaction():
             return [self._apply(change) for change in changes]
 
     def close(self) -> None:
+        """Scrub and close the replica. Raise `StorageError` if erased bytes may remain."""
         self.resources.close()
 
     def _apply(self, change: Change) -> bool:
@@ -48,6 +50,8 @@ class LocalBackend:
 
 
 class _FolderBackend(LocalBackend):
+    """A local backend in a file, which also implements `Diagnostics`."""
+
     def __init__(self, file: Path) -> None:
         super().__init__(Replica(file))
         self._file = file
@@ -65,6 +69,7 @@ class _FolderBackend(LocalBackend):
 
 
 def open_folder(location: str, options: BackendOptions) -> LocalBackend:
+    """Open the store in a folder, creating both if they don't exist."""
     folder = Path(location).expanduser().absolute()
     if folder.is_file():
         raise InvalidInputError(f"{folder} is a file; a local store is a folder")
@@ -72,4 +77,5 @@ def open_folder(location: str, options: BackendOptions) -> LocalBackend:
 
 
 def open_in_memory(location: str, options: BackendOptions) -> LocalBackend:
+    """Open a new store that is kept only in RAM."""
     return LocalBackend(Replica(None))

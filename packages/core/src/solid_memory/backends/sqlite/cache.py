@@ -1,4 +1,4 @@
-"""What the index keeps on disk beside the resources. All of it can be made again."""
+"""The `Cache` of a replica: index snapshots and computed vectors, all of which can be rebuilt."""
 
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -10,7 +10,8 @@ from solid_memory.backends.sqlite.notes import Notes
 from solid_memory.model.jsontext import from_json, to_json
 
 SCHEMA = (
-    # A partition's memories have the kind "", and its vectors their length and model.
+    # The snapshot of a partition's memories has the kind "". The kind of a snapshot of vectors
+    # names their length and model.
     """CREATE TABLE snapshots (
         id INTEGER PRIMARY KEY, partition_key BLOB NOT NULL, kind TEXT NOT NULL,
         seq INTEGER NOT NULL, UNIQUE (partition_key, kind))""",
@@ -52,6 +53,8 @@ _OLD = "FROM snapshots WHERE (SELECT padding FROM chunks WHERE snapshot = id AND
 
 
 class SqliteCache(Cache):
+    """A `Cache` in the same SQLite database as the resources."""
+
     def __init__(self, database: Database, contents: ContentsTable) -> None:
         self._database = database
         self._contents = contents
@@ -111,13 +114,14 @@ class SqliteCache(Cache):
         return {kind for (kind,) in self._query(sql, (digest(partition),))}
 
     def drop_old(self) -> None:
-        """Delete the snapshots of earlier versions, and note that a scrub is due."""
+        """Delete the snapshots that earlier releases wrote, and note that a scrub is due."""
         if self._query(f"SELECT 1 {_OLD} LIMIT 1", (_PADDING,)):
             with self._database.transaction():
                 self._query(f"DELETE {_OLD}", (_PADDING,))
                 self._query("REPLACE INTO unscrubbed SELECT max(seq) FROM resources")
 
     def drop_outdated(self, patience: float) -> None:
+        """Delete the snapshots that may hold a memory that has left their partition."""
         if self._query("SELECT 1 FROM departures LIMIT 1"):
             with self._database.maintenance(patience) as connection:
                 connection.execute(f"DELETE FROM snapshots WHERE {_IS_OUTDATED}")

@@ -28,17 +28,21 @@ _ADVICE = {
 
 
 class DamagedError(StorageError):
-    """SQLite can't make sense of a file."""
+    """A database file is corrupt, or is not a database."""
 
 
 class Database:
-    """One connection behind a lock. `path=None` keeps everything in memory."""
+    """One SQLite connection behind a lock. With `path=None`, everything is kept in memory.
+
+    A new database is given the statements in `schema`. An existing one must have the format
+    `version`.
+    """
 
     def __init__(self, path: Path | None, schema: Sequence[str], version: int) -> None:
         self._path = path
         self._lock = fork_safe_lock(CONNECTION)
         self._writing = fork_safe_lock(WRITING)
-        """Taken before `_lock`, so that a write that waits for a scrub holds up no read."""
+        """This is taken before `_lock`, so that a write that waits for a scrub blocks no read."""
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
         self.closed = False
@@ -62,6 +66,7 @@ class Database:
             raise
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Run one statement and return its rows. SQLite's errors are raised as `StorageError`."""
         with self._lock:
             try:
                 return (self._connection or self._connect()).execute(sql, parameters).fetchall()
@@ -71,6 +76,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Run a block in a write transaction, which is rolled back if the block raises."""
         with self._writing, self._lock:
             if self.is_damaged:
                 raise self.damaged()
@@ -84,7 +90,7 @@ class Database:
                     self._connection.rollback()
 
     def spill(self) -> None:
-        """From RAM to a file with no name, which the system removes however the process ends."""
+        """Move the database from RAM to an unnamed file, which goes however the process ends."""
         with self._lock:
             unnamed = sqlite3.connect("", isolation_level=None, check_same_thread=False)
             (self._connection or self._connect()).backup(unnamed)
@@ -109,14 +115,14 @@ class Database:
             try:
                 with self._lock:
                     first = self._connection or self._connect()
-                    # A second one can't reach a database in RAM, or a file that has been removed.
+                    # A second connection can't reach a database in RAM, or a file that was removed.
                     if not (self._path and self._inode and self._inode == _inode_of(self._path)):
                         try:
                             yield first
                         finally:
                             first.rollback()
                         return
-                # With this mode, a file that is removed just now is not made again.
+                # With mode=rw, a file that was removed a moment ago is not created again.
                 uri = f"file:{quote(os.fsencode(self._path), safe='')}?mode=rw"
                 with closing(sqlite3.connect(uri, isolation_level=None, uri=True)) as second:
                     _configured(second).execute("PRAGMA wal_autocheckpoint=0")
@@ -132,14 +138,15 @@ class Database:
         self.empty_log()
 
     def empty_log(self, patience: float = BUSY_SECONDS) -> None:
-        """Empty the write-ahead log, which has old versions of pages.
+        """Empty the write-ahead log, which holds old versions of pages.
 
-        Another process's read or write can be in the way. No lock is held between the attempts.
+        Another process's read or write can block this, so it is retried for `patience` seconds. No
+        lock is held between the attempts.
         """
         deadline, pause = time.monotonic() + patience, 0.005
         while True:
             with self.maintenance(_CHECKPOINT_SECONDS) as connection:
-                # The first copies most pages, and lets other processes write meanwhile.
+                # A passive checkpoint copies most pages, and lets other processes write meanwhile.
                 connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
                 if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
                     return
@@ -148,7 +155,7 @@ class Database:
             time.sleep(pause := min(2 * pause, 0.25))
 
     def damaged(self) -> DamagedError:
-        """Stop writing, and give the error to raise."""
+        """Mark the database as damaged, which stops all writes, and return the error to raise."""
         if self.on_damage and not self.is_damaged:
             self.on_damage()
         self.is_damaged = True
@@ -157,6 +164,7 @@ class Database:
         )
 
     def close(self) -> None:
+        """Close the connection for good."""
         with self._writing, self._lock:
             self.closed = True
             self._disconnect()
@@ -167,8 +175,10 @@ class Database:
             self._disconnect()
 
     def _explained(self, error: sqlite3.Error) -> StorageError:
+        """Return the `StorageError` for one of SQLite's errors."""
         code = _code_of(error)
-        # Python's own error for a column that is no longer UTF-8 has no code, and quotes it.
+        # Python's own error for a column that is not valid UTF-8 has no code, and quotes the
+        # column's text.
         if code in _DAMAGE or (not code and isinstance(error, sqlite3.OperationalError)):
             return self.damaged()
         advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
@@ -193,6 +203,7 @@ class Database:
         return _configured(connection)
 
     def _prepare(self, schema: Sequence[str], version: int) -> None:
+        """Create the schema in a new database, and check the format of an existing one."""
         identify = (
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
@@ -229,7 +240,7 @@ class Database:
 
 
 class TemporaryDatabase(Database):
-    """Tables in a file with no name, so that however the process ends, nothing is left behind."""
+    """A database in an unnamed file, so that nothing is left behind however the process ends."""
 
     def __init__(self, *schema: str) -> None:
         super().__init__(None, schema, 1)
@@ -257,10 +268,10 @@ def _inode_of(path: Path | None) -> int | None:
 def _create_private(path: Path) -> None:
     folder = path.parent
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A folder that holds other things is not ours to lock.
+    # A folder that already holds other files keeps its permissions.
     if not any(folder.iterdir()):
         with suppress(PermissionError):
             folder.chmod(0o700)
-    # Exclusive, because closing a file that SQLite has open would drop its locks.
+    # O_EXCL avoids opening a file that SQLite has open, as closing it would drop SQLite's locks.
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

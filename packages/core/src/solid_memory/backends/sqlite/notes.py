@@ -10,6 +10,8 @@ _PRUNED = ("notes/", "pruned")
 
 
 class Notes:
+    """Reads and writes a replica's facts about the change feed and about pruned rows."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._query = database.query
@@ -20,6 +22,7 @@ class Notes:
         return rows[0][0] or None if rows and rows[0][1] == position else None
 
     def set_feed_entry_hash(self, position: int, entry_hash: str | None) -> None:
+        """Record the hash of the change feed's entry at a position."""
         self._query(_SET, (*_FEED, entry_hash or "", position))
 
     def pruned_until(self) -> int:
@@ -28,4 +31,5 @@ class Notes:
         return int(rows[0][1]) if rows else 0
 
     def set_pruned_until(self, seq: int) -> None:
+        """Record that the rows of removed memories have been deleted up to this change."""
         self._query(_SET, (*_PRUNED, "", max(seq, self.pruned_until())))

@@ -41,27 +41,35 @@ def _has_any(prefixes: int) -> str:
 
 
 class MirrorProgress(NamedTuple):
+    """How far a mirror has followed its pod. The times are Unix times, and 0 means never."""
+
     wipes: int
+    """How many times the mirror has been wiped."""
     position: int
-    """In the change feed."""
+    """The number of the last entry that was read from the change feed."""
     listed_at: float
     """When a listing of the feed last confirmed that position."""
     compared_at: float
-    """When the last whole comparison with the pod began, or 0 if one is due."""
+    """When the last comparison with the pod's listings began, or 0 if one is due."""
     synced_at: float
-    """The same, but never set back."""
+    """The same as `compared_at`, except that it is not reset when a comparison is due."""
     entry_hash: str | None
     """The hash of the feed's entry at `position`, if that is known."""
 
 
 class Replica:
-    """`Resources` in a SQLite database, which a backend can use as its store or as its copy of one.
+    """`Resources` in a SQLite database, for a backend to use as its store or as its local copy.
 
-    Each write moves its resource to the end of one sequence, which is the change counter. In the
-    tables, a collection key is called a shelf.
+    `Resources` and `Scrubbable` document the methods that come from them. A backend changes the
+    contents with `put` and `remove`, and can use the attribute `cache` as its `Cache`. Any method
+    raises `StorageError` if the database is closed, damaged or can't be written.
 
     Args:
-        path: The database file, or None to keep everything in memory.
+        path: The database file, which is created if it is missing, or None to keep everything in
+            memory.
+
+    Raises:
+        StorageError: If the file can't be created or written, is damaged, or has another format.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -71,9 +79,9 @@ class Replica:
         self.cache = cache.SqliteCache(self._database, self._contents)
         self.notes = Notes(self._database)
         self.on_erasure: Callable[[], None] = lambda: None
-        """Called when there may be something to scrub, often inside a transaction."""
+        """This is called when there may be something to scrub, often inside a transaction."""
         self.before_scrub: Callable[[], None] = lambda: None
-        """Called while the snapshots that a scrub will drop are still there."""
+        """This is called while the snapshots that a scrub will drop still exist."""
         self._pruned_at = 0
 
     @property
@@ -82,9 +90,11 @@ class Replica:
         return self._database.closed or self._database.is_damaged
 
     def transaction(self) -> AbstractContextManager[None]:
+        """Return a context whose writes are committed together, or not at all if it raises."""
         return self._database.transaction()
 
     def spill(self) -> None:
+        """Move an in-memory replica to a temporary file, which goes however the process ends."""
         self._database.spill()
 
     def get(self, name: str) -> Resource | None:
@@ -98,7 +108,7 @@ class Replica:
         return rows[0] if rows else (0, None)
 
     def etags(self, one: str, other: str | None) -> tuple[str | None, str | None]:
-        """Of two resources, in one query."""
+        """Return the etags of the resources `one` and `other`, with None for a missing one."""
         etag = "(SELECT etag FROM resources WHERE name = ?)"
         [(first, second)] = self._query(f"SELECT {etag}, {etag}", (one, other))
         return first, second
@@ -149,6 +159,14 @@ class Replica:
             yield from (name for (name,) in rows)
 
     def put(self, resource: Resource, stamp: str | None = None) -> None:
+        """Store a resource unconditionally, and increase the change counter.
+
+        This moves the resource's row to the end of one sequence, whose last number is the counter.
+
+        Args:
+            resource: The resource, which replaces any with the same name.
+            stamp: For a mirror, the version that the server's listing showed for the resource.
+        """
         self._contents.adding(len(resource.body))
         self._query(
             _PUT, (*resource, digest(resource.partition), digest(resource.collection_key), stamp)
@@ -157,8 +175,10 @@ class Replica:
             self.on_erasure()
 
     def remove(self, name: str) -> None:
+        """Remove the resource called `name`, if it exists. Its bytes are gone after a scrub."""
         if name.startswith(VECTORS):
-            # No process needs to hear of this, but the counter must not go back.
+            # No process needs to learn that a sidecar was removed, so its row is deleted. The last
+            # row stays, because the counter must not go back.
             self._query(f"DELETE FROM resources WHERE name = ? AND seq < {HEAD}", (name,))
         self._query(
             f"UPDATE resources SET seq = {HEAD} + 1, content = NULL, media_type = NULL, "
@@ -170,10 +190,11 @@ class Replica:
             self.on_erasure()
 
     def stamps(self) -> dict[str, str | None]:
-        """For a mirror: what the pod's listing said of each resource before it was fetched."""
+        """Return the `stamp` of each resource by name, which a mirror compares with a listing."""
         return dict(self._query("SELECT name, stamp FROM resources WHERE etag IS NOT NULL"))
 
     def set_stamp(self, name: str, stamp: str) -> None:
+        """Set the `stamp` of the resource called `name`, without counting that as a change."""
         self._query("UPDATE resources SET stamp = ? WHERE name = ?", (stamp, name))
 
     def head(self) -> int:
@@ -211,11 +232,12 @@ class Replica:
             yield from map(self._resource, self._query(sql, page))
 
     def progress(self) -> MirrorProgress:
+        """Return how far this mirror has followed its pod."""
         at = MirrorProgress._make((*self._query("SELECT * FROM progress")[0], None))
         return at._replace(entry_hash=self.notes.feed_entry_hash(at.position))
 
     def set_progress(self, progress: MirrorProgress) -> None:
-        """Unless the mirror was wiped since `progress` was read."""
+        """Save a mirror's `progress`, unless the mirror was wiped after that was read."""
         sql = "UPDATE progress SET position = ?2, listed = ?3, compared = ?4, checked = ?5"
         with self.transaction():
             self._query(sql + " WHERE wipes = ?1", progress[:5])
@@ -226,14 +248,15 @@ class Replica:
         self._query("UPDATE progress SET compared = 0")
 
     def wipe(self) -> None:
-        """Remove everything, so that other processes learn of it and no byte remains."""
+        """Remove every resource and scrub the file. Other processes see the removals as changes."""
         with self.transaction():
             names = self._query("SELECT name FROM resources WHERE etag IS NOT NULL")
             before = self.head()
             for (name,) in names:
                 self.remove(name)
             if names:
-                # A scrub is owed, but no memory was erased that other mirrors would have to drop.
+                # A scrub is needed. But no memory was erased from the pod, so other mirrors must
+                # not be told to drop any.
                 self._query("DELETE FROM unscrubbed WHERE seq > ?", (before,))
                 self._query("INSERT OR IGNORE INTO unscrubbed VALUES (-1)")
             if names or self.progress().synced_at:
@@ -255,7 +278,7 @@ class Replica:
         return [name for (name,) in self._query(sql)]
 
     def scrub(self, patience: float = BUSY_SECONDS) -> None:
-        """Leave no byte of what was erased. Wait up to `patience` seconds for other processes."""
+        """Remove the leftover bytes of removed resources, as `Scrubbable.scrub` describes."""
         self.cache.drop_old()
         if (erased := self._last_unscrubbed()) is not None:
             self._scrub(patience)
@@ -264,6 +287,7 @@ class Replica:
                 self._prune(erased - _CHANGES_KEPT)
 
     def close(self) -> None:
+        """Scrub and close the database. It is closed even if the scrub raises `StorageError`."""
         if self._database.closed:
             return
         try:
@@ -284,7 +308,7 @@ class Replica:
             raise type(error)(f"erased text may remain on the disk for now: {error}") from error
 
     def _prune(self, until: int) -> None:
-        """Delete the rows of memories that went long ago and left no marker, as expired ones do."""
+        """Delete the rows of memories that were removed long ago and left no erasure marker."""
         span = max(self._pruned_at, self.notes.pruned_until()), until
         if self._query(f"SELECT 1 {_PRUNABLE} LIMIT 1", span):
             self._query(f"DELETE {_PRUNABLE}", span)

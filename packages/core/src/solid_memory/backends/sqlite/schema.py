@@ -1,4 +1,4 @@
-"""The tables of a replica."""
+"""The SQLite schema of a replica. In column names, "shelf" means a collection key."""
 
 from solid_memory.backends.sqlite import cache, contents
 
@@ -28,7 +28,7 @@ SCHEMA = (
         WHERE partition_key IS NOT NULL""",
     "CREATE INDEX by_expiry ON resources (expires) WHERE expires IS NOT NULL",
     "CREATE INDEX by_source ON resources (source) WHERE source IS NOT NULL",
-    # For a mirror: how far it has followed its pod.
+    # This records how far a mirror has followed its pod. `MirrorProgress` describes the columns.
     """CREATE TABLE progress AS
         SELECT 0 AS wipes, 0 AS position, 0.0 AS listed, 0.0 AS compared, 0.0 AS checked""",
     "CREATE TABLE unscrubbed (seq INTEGER PRIMARY KEY)",

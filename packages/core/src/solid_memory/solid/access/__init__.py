@@ -1,1 +1,1 @@
-"""Who may use a container, under either of Solid's two systems: WAC and ACP."""
+"""Reading and changing who may use a container, under either of Solid's systems: WAC or ACP."""

@@ -1,4 +1,4 @@
-"""Access Control Policies: every parent's rules hold too, and only a denial outweighs them."""
+"""Access Control Policies, in which every parent's rules apply too, unless a denial overrides."""
 
 from itertools import chain
 
@@ -9,6 +9,8 @@ from solid_memory.solid.rdf import RdfDocument
 
 
 class Acp:
+    """Reads and edits a resource's ACP rules. `AccessRules` saves the edits."""
+
     name = "ACP"
 
     def __init__(self, url: str, own: RdfDocument, parents: Parents) -> None:
@@ -19,12 +21,14 @@ class Acp:
         self._admitted = own.url + "#admitted"
 
     def protect(self, owner: str) -> None:
+        """Deny access to everyone who is not explicitly admitted, and admit the owner."""
         others = self._policy("others", ACP + "PublicAgent", "deny", ALL_MODES)
         self._own.add(others, ACP + "noneOf", self._admitted)
         self._own.add(self._admitted, RDF + "type", ACP + "Matcher")
         self.grant(owner, ALL_MODES)
 
     def grant(self, webid: str, modes: frozenset[str]) -> None:
+        """Allow one person these modes, and deny them the others."""
         own = self._own
         own.drop(rule_iri(own.url, role, webid) for role in ("allow", "deny", "is"))
         own.remove(self._admitted, ACP + "agent", webid)
@@ -37,7 +41,11 @@ class Acp:
             self._policy("deny", webid, "deny", ALL_MODES - modes)
 
     def grants(self) -> Grants:
-        """The parents' rules, which may be closed to us, are read only if they could add any."""
+        """Return everyone's modes on the container's members.
+
+        The parents' rules, which we may not be allowed to read, are read only if they could add any
+        access.
+        """
         policies: list[Policy] = []
         for url, rules in chain([(self._url, self._own)], self._parents()):
             policies += member_policies(url, rules)
@@ -47,6 +55,7 @@ class Acp:
         return grants
 
     def _policy(self, role: str, who: str, effect: str, modes: frozenset[str]) -> str:
+        """Add a policy that allows or denies some modes to one agent, and return its IRI."""
         own = self._own
         root = next(iter(own.subjects(ACP + "resource", self._url)), own.url + "#root")
         policy, matcher = rule_iri(own.url, role, who), rule_iri(own.url, "is", who)

@@ -1,7 +1,7 @@
-"""Whom a set of ACP policies lets in, by section 6 of the specification.
+"""Working out whom a set of ACP policies lets in, by section 6 of the specification.
 
-A condition on the app, the issuer or a credential can't be decided from here. It is taken as met
-where that allows, and as not met where that denies, so the result errs towards more access.
+A condition on the app, the issuer or a credential can't be decided here. It counts as met where
+that allows access, and as not met where that denies it, so the result errs towards more access.
 """
 
 from collections.abc import Iterator
@@ -16,8 +16,10 @@ _ATTRIBUTES = ("agent", "client", "issuer", "vc")
 
 
 class _Matcher(NamedTuple):
+    """An ACP matcher, which is a condition on the agent, app, issuer or credential."""
+
     values: dict[str, list[str]]
-    """Of each attribute that it has."""
+    """The IRIs that it accepts, for each attribute that it tests."""
 
     @classmethod
     def read(cls, rules: RdfDocument, node: Node) -> "_Matcher":
@@ -37,6 +39,8 @@ class _Matcher(NamedTuple):
 
 
 class Policy:
+    """An ACP policy: the modes that it allows and denies, and the matchers that say to whom."""
+
     def __init__(self, rules: RdfDocument, node: Node) -> None:
         self.allow = mode_names(rules.iris(node, ACP + "allow"))
         self.deny = mode_names(rules.iris(node, ACP + "deny"))
@@ -46,10 +50,12 @@ class Policy:
         )
 
     def people(self) -> Iterator[str]:
+        """Yield the WebIDs and classes of people that the policy mentions."""
         for matcher in (*self._all, *self._any, *self._none):
             yield from (_CLASSES.get(who, who) for who in matcher.values.get("agent", ()))
 
     def matches(self, who: str, *, in_doubt: bool) -> bool:
+        """Return whether the policy applies to someone. Undecidable conditions give `in_doubt`."""
         return (
             bool(self._all or self._any)
             and all(each.matches(who, in_doubt=in_doubt) for each in self._all)
@@ -59,6 +65,7 @@ class Policy:
 
 
 def member_policies(url: str, rules: RdfDocument) -> Iterator[Policy]:
+    """Yield the policies that a container's rules apply to its members."""
     roots = rules.subjects(ACP + "resource", url)
     for root in roots + rules.objects(url, ACP + "accessControlResource"):
         for control in rules.objects(root, ACP + "memberAccessControl"):
@@ -66,7 +73,7 @@ def member_policies(url: str, rules: RdfDocument) -> Iterator[Policy]:
 
 
 def resolve(policies: list[Policy]) -> tuple[Grants, bool]:
-    """Everyone's modes, and whether further policies could give anyone more."""
+    """Return everyone's modes, and whether further policies could give anyone more."""
     grants, could_grant_more = Grants(), False
     for who in dict.fromkeys((PUBLIC, LOGGED_IN, *(w for p in policies for w in p.people()))):
         allowed = {mode for p in policies if p.matches(who, in_doubt=True) for mode in p.allow}

@@ -14,16 +14,21 @@ from solid_memory.solid.scope import origin_of
 
 
 def parents_of(url: str) -> Iterator[str]:
+    """Yield the URLs of the containers above a resource, nearest first."""
     while urlsplit(url).path != "/":
         yield (url := urljoin(url, ".." if url.endswith("/") else "."))
 
 
 def is_storage(reply: Reply) -> bool:
+    """Return whether a reply is about the root container of a pod."""
     return PIM + "Storage" in reply.links("type")
 
 
 class AccessRules:
-    """The rules as they were when this was made. It needs control of the resource."""
+    """A resource's access rules, as they were when this object was created.
+
+    Reading them needs the Control mode on the resource.
+    """
 
     def __init__(self, http: Http, url: str) -> None:
         self._http = http
@@ -35,18 +40,18 @@ class AccessRules:
         self.system = self._system.name
 
     def grants(self) -> Grants:
-        """Who may do what with the container's members."""
+        """Return who may do what with the container's members."""
         return self._system.grants()
 
     def protect(self, owner: str, tries: int = 20) -> None:
-        """Shut out everyone but the owner, whatever the parents allow."""
+        """Deny access to everyone but the owner, whatever the parents allow."""
         self._system.protect(owner)
         try:
             self._own.save(self._http)
         except ConflictError:
             if tries == 1:
                 raise
-            # Most likely another process that is making the same store.
+            # The other writer is most likely another process that is creating the same store.
             AccessRules(self._http, self._url).protect(owner, tries - 1)
 
     def grant(self, webid: str, modes: frozenset[str]) -> None:
@@ -63,6 +68,7 @@ class AccessRules:
             yield url, rules
 
     def _fetch(self, url: str) -> tuple[RdfDocument, bool]:
+        """Return a resource's rules, and whether the resource is the root of its pod."""
         reply = self._http.send("HEAD", url)
         found = [urljoin(url, link) for link in reply.links("acl")]
         if not found:

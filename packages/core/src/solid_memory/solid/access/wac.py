@@ -1,4 +1,4 @@
-"""Web Access Control: the nearest rules that exist hold, and no others."""
+"""Web Access Control, in which only the nearest rules that exist apply to a resource."""
 
 from pyoxigraph import NamedNode, Triple
 
@@ -20,6 +20,8 @@ _TARGETS = (ACL + "accessTo", ACL + "default")
 
 
 class Wac:
+    """Reads and edits a resource's WAC rules. `AccessRules` saves the edits."""
+
     name = "WAC"
 
     def __init__(self, url: str, own: RdfDocument, parents: Parents) -> None:
@@ -28,9 +30,11 @@ class Wac:
         self._parents = parents
 
     def protect(self, owner: str) -> None:
+        """Give the owner every mode, without copying any inherited rule."""
         self._authorize(owner, ALL_MODES)
 
     def grant(self, webid: str, modes: frozenset[str]) -> None:
+        """Give one person these modes, in place of those that they had."""
         self._inherit()
         own = self._own
         for rule in own.subjects(ACL + "agent", webid):
@@ -40,6 +44,7 @@ class Wac:
             self._authorize(webid, modes)
 
     def grants(self) -> Grants:
+        """Return everyone's modes on the container's members."""
         self._inherit()
         own, found = self._own, Grants()
         for rule in own.subjects(ACL + "default", self._url):
@@ -58,7 +63,7 @@ class Wac:
             own.add(rule, target, self._url)
 
     def _inherit(self) -> None:
-        """Rules of its own would end the inherited ones, so they start as a copy of those."""
+        """Copy the inherited rules if the resource has none, since its own would replace them."""
         own = self._own
         if not own.reply.missing or own.triples:
             return
@@ -74,5 +79,5 @@ class Wac:
                 ]
                 for target in _TARGETS:
                     own.add(copy, target, self._url)
-            own.adopt_blank_nodes(rules)  # Such as a rule's conditions.
+            own.adopt_blank_nodes(rules)  # A rule's conditions may be blank nodes.
             return

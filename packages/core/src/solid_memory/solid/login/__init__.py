@@ -1,1 +1,1 @@
-"""Solid-OIDC with DPoP."""
+"""Logging in to a pod with Solid-OIDC and DPoP."""

@@ -13,9 +13,22 @@ from solid_memory.solid.scope import origin_of
 
 
 class SolidAuth(httpx.Auth):
-    """Logs in with client credentials, when first needed and again as each token ends.
+    """A login to a pod with client credentials, for use as the `auth` of a store or of httpx.
 
-    It is sent only to the issuer's origin and to `origins`. Any other request goes without it.
+    It logs in when it is first needed, and again whenever its token is about to expire. The token
+    is sent only to the issuer's origin and to `origins`. Any other request goes without it.
+
+    Args:
+        issuer: The URL of the login provider.
+        client_id: The id of the client credentials.
+        client_secret: Their secret, or None for a client that has none.
+        origins: The URLs of any other servers that may receive the token, such as a pod on another
+            host.
+
+    Raises:
+        InvalidInputError: If a URL is not https or on this machine, or `origins` is a single
+            string.
+        PluginError: If the "login" extra is not installed.
     """
 
     def __init__(
@@ -27,22 +40,38 @@ class SolidAuth(httpx.Auth):
         self.client = Client(client_id.strip(), client_secret and client_secret.strip())
         self.origins = frozenset(require_https(origin_of(url)) for url in (issuer, *origins))
         self.identity = f"{self.provider.url} {self.client.id}"
-        """What its mirrors are kept under."""
+        """The name under which this login's mirrors are kept."""
         self._signer = ProofSigner()
         self._tokens = Tokens("", 0)
         self._lock = freed_lock()
 
     @property
     def webid(self) -> str | None:
+        """The WebID that the login is for. Reading it may log in, and so raise as `tokens` does."""
         return self.tokens().webid
 
     def tokens(self, refused: str | None = None) -> Tokens:
+        """Return the current tokens, after getting new ones if they are missing or due.
+
+        Args:
+            refused: An access token that a server has just refused. If it is the current one, it is
+                replaced.
+
+        Returns:
+            The tokens, whose `access` is the access token.
+
+        Raises:
+            AccessError: If the provider refuses the credentials.
+            NotFoundError: If the issuer is not a Solid login provider.
+            StorageError: If the provider fails or can't be reached.
+        """
         with self._lock:
             if self._is_due(refused):
                 self._renew(refused)
             return self._tokens
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        """Sign a request for httpx, and repeat it if the server wants a nonce or a new token."""
         if origin_of(str(request.url.join("/"))) not in self.origins:
             yield request
             return

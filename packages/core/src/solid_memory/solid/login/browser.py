@@ -22,7 +22,10 @@ _TIMEOUT_SECONDS = 600
 def browser_login(
     provider: Provider, signer: ProofSigner, show: Callable[[str], object], port: int = 0
 ) -> tuple[Client, Tokens]:
-    """`show` is given the URL that the person has to open."""
+    """Let a person log in through their browser, and return the new client and its tokens.
+
+    `show` is called with the URL that the person has to open.
+    """
     state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
     answers: SimpleQueue[dict[str, str]] = SimpleQueue()
     try:
@@ -64,7 +67,11 @@ def browser_login(
 
 
 def _check_identity(claims: dict[str, Any], provider: Provider, client: Client, nonce: str) -> None:
-    """It came straight from the provider, so its signature adds nothing (OIDC Core 3.1.3.7)."""
+    """Raise `AccessError` unless an ID token is for this login and has not expired.
+
+    The token came straight from the provider, so its signature need not be checked (OIDC Core
+    3.1.3.7).
+    """
     audience = claims["aud"] if isinstance(claims.get("aud"), list) else [claims.get("aud")]
     is_ours = client.id in audience and claims.get("azp", client.id) == client.id
     if not (is_ours and claims.get("nonce") == nonce and provider.is_named(claims.get("iss"))):
@@ -74,7 +81,11 @@ def _check_identity(claims: dict[str, Any], provider: Provider, client: Client, 
 
 
 def _handler(state: str, answers: SimpleQueue[dict[str, str]]) -> type[BaseHTTPRequestHandler]:
+    """Return a request handler that puts the redirect's parameters in `answers`."""
+
     class Handler(BaseHTTPRequestHandler):
+        """Answers the browser, and accepts only a redirect with this login's `state`."""
+
         timeout = 10
 
         def do_GET(self) -> None:
@@ -89,6 +100,6 @@ def _handler(state: str, answers: SimpleQueue[dict[str, str]]) -> type[BaseHTTPR
                 answers.put(answer)
 
         def log_message(self, format: str, *args: object) -> None:
-            """The request holds the code."""
+            """Log nothing, because the request holds the authorization code."""
 
     return Handler

@@ -1,4 +1,4 @@
-"""Proofs that a request comes from the holder of a key (RFC 9449)."""
+"""DPoP proofs, which show that a request comes from the holder of a key (RFC 9449)."""
 
 import base64
 import hashlib
@@ -14,11 +14,12 @@ _MISSING_EXTRA = 'to log in, install the "login" extra: pip install "./packages/
 
 
 def digest(text: str) -> str:
+    """Return the SHA-256 hash of a text, in base64url without padding."""
     return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
 
 
 class ProofSigner:
-    """A key, and the nonce that each server last gave."""
+    """Signs DPoP proofs with one key, and remembers the nonce that each server last gave."""
 
     def __init__(self, jwk: dict[str, Any] | None = None) -> None:
         try:
@@ -31,6 +32,7 @@ class ProofSigner:
         self._nonces: dict[str, str] = {}
 
     def proof(self, method: str, url: httpx.URL, token: str | None = None) -> str:
+        """Return the `DPoP` header for a request. A request to the provider has no `token`."""
         from joserfc import jwt
 
         claims = {
@@ -45,7 +47,7 @@ class ProofSigner:
         return jwt.encode(header, {name: v for name, v in claims.items() if v}, self._key)
 
     def note_nonce(self, url: httpx.URL, headers: httpx.Headers, *, of_issuer: bool) -> bool:
-        """Whether the reply gave one."""
+        """Remember the nonce in a reply's headers, and return whether there was one."""
         if nonce := headers.get("DPoP-Nonce"):
             self._nonces[_nonce_scope(url, of_issuer)] = nonce
         return bool(nonce)

@@ -1,4 +1,4 @@
-"""The calls to a login provider."""
+"""The requests to a login provider: discovery, registration, tokens and revocation."""
 
 import base64
 import time
@@ -31,10 +31,12 @@ _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 class LoginEndedError(AccessError):
-    """The provider no longer takes this login: it was revoked, or has run out."""
+    """The provider no longer accepts this login, because it was revoked or has expired."""
 
 
 class Client(NamedTuple):
+    """An OAuth client's credentials. Its `repr` hides the secret."""
+
     id: str
     secret: str | None
 
@@ -43,27 +45,35 @@ class Client(NamedTuple):
 
 
 class Tokens(NamedTuple):
+    """The tokens of one login. Its `repr` hides them."""
+
     access: str
     renew_at: float
+    """The Unix time from which the access token should be renewed."""
     refresh: str | None = None
     identity: str | None = None
+    """The OIDC ID token."""
 
     def __repr__(self) -> str:
         return "Tokens()"
 
     @property
     def webid(self) -> str | None:
+        """The WebID that the tokens claim, unverified."""
         claims = token_claims(self.identity or self.access)
         return claims.get("webid") or claims.get("sub")
 
 
 def require_https(url: str) -> str:
+    """Return a URL if it is https or on this machine, or else raise `InvalidInputError`."""
     if not url.startswith("https://") and not is_loopback(url):
         raise InvalidInputError(f"a login is sent only over https, and so not to {url}")
     return url
 
 
 class _ProofAuth(httpx.Auth):
+    """Adds a DPoP proof to a token request, and repeats it once if the provider wants a nonce."""
+
     def __init__(self, signer: ProofSigner) -> None:
         self._signer = signer
 
@@ -77,11 +87,14 @@ class _ProofAuth(httpx.Auth):
 
 
 class Provider:
+    """A Solid-OIDC login provider, identified by its issuer URL."""
+
     def __init__(self, issuer: str) -> None:
         self.url = require_https(container_url(issuer))
 
     @lazy
     def settings(self) -> dict[str, Any]:
+        """The provider's OpenID configuration, which is fetched on first use."""
         with closing(Http(self.url, None, None)) as http:
             found = _json(
                 http.send("GET", self.url + ".well-known/openid-configuration", answers=_REFUSALS)
@@ -93,15 +106,18 @@ class Provider:
         return found
 
     def is_named(self, issuer: object) -> bool:
+        """Return whether `issuer` is this provider's URL, ignoring a final slash."""
         return isinstance(issuer, str) and issuer.rstrip("/") == self.url.rstrip("/")
 
     def endpoint(self, kind: str) -> str:
+        """Return the URL of one of the provider's endpoints, such as "token"."""
         url = self.settings.get(f"{kind}_endpoint")
         if not isinstance(url, str):
             raise AccessError(f"{self.url} has no {kind} endpoint; use client credentials")
         return require_https(checked_link(self.url, url))
 
     def register(self, redirect: str) -> Client:
+        """Register a new client that redirects to this URL, and return its credentials."""
         wanted = {
             "client_name": "solid-memory",
             "application_type": "native",
@@ -115,6 +131,7 @@ class Provider:
         return Client(_field(found, "client_id"), found.get("client_secret"))
 
     def tokens(self, client: Client, signer: ProofSigner, **grant: str) -> Tokens:
+        """Exchange an OAuth grant for tokens that are bound to the signer's key."""
         began = time.time()
         found = self._post("token", *_as_client(client, grant), _ProofAuth(signer))
         if _field(found, "token_type").lower() != "dpop":
@@ -129,6 +146,7 @@ class Provider:
         )
 
     def revoke(self, client: Client, token: str) -> None:
+        """Ask the provider to revoke a refresh token."""
         self._post("revocation", *_as_client(client, {"token": token}))
 
     def _post(
@@ -141,7 +159,7 @@ class Provider:
             except IndeterminateError:
                 raise UnreachableError(f"the login provider {self.url} does not answer") from None
         if reply.status >= 300:
-            # Only the code, as a description could quote what we sent.
+            # Only the error code is shown, because a description could quote what we sent.
             code = str(_json(reply).get("error", reply.status))[:40]
             advice = "check the id and the secret" if code == "invalid_client" else "log in again"
             error = LoginEndedError if code in ("invalid_client", "invalid_grant") else AccessError
@@ -150,6 +168,7 @@ class Provider:
 
 
 def _as_client(client: Client, form: dict[str, str]) -> tuple[dict[str, str], str]:
+    """Return the headers and the body that send a form as this client."""
     if client.secret is None:
         return _FORM, urlencode({**form, "client_id": client.id})
     pair = base64.b64encode(f"{quote(client.id, '')}:{quote(client.secret, '')}".encode())
@@ -170,7 +189,7 @@ def _field(found: dict[str, Any], name: str) -> str:
 
 
 def provider_for(given: str) -> Provider:
-    """From a provider's address, with or without https://, or from a WebID."""
+    """Return the provider for a WebID, or for a provider's address with or without https://."""
     url = given.strip()
     if "://" not in url:
         url = ("http://" if is_loopback(f"//{url}") else "https://") + url

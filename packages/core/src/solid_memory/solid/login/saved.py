@@ -1,4 +1,4 @@
-"""The login that this machine's programs share: a file that only its user can read."""
+"""The saved login, which this machine's programs share through a file that only its user reads."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _LOCK_SECONDS = 120
 
 
 def login_file() -> Path:
+    """Return the path of the saved login."""
     return platformdirs.user_config_path("solid-memory") / "login.json"
 
 
@@ -61,7 +62,10 @@ def _read_if_intact(path: Path) -> dict[str, Any] | None:
 
 
 class SavedLogin(SolidAuth):
-    """A refresh token works once, so processes take turns to renew, and share the result."""
+    """A login whose tokens are kept in a file.
+
+    A refresh token works only once, so processes take turns to renew it, and share the result.
+    """
 
     def __init__(self, path: Path, saved: dict[str, Any]) -> None:
         client = Client(*saved["client"])
@@ -75,6 +79,7 @@ class SavedLogin(SolidAuth):
         return self._webid
 
     def add_origins(self, urls: Iterable[str]) -> None:
+        """Allow the login to be sent to the servers of these URLs too, and save that."""
         with self._lock, _locked(self._path):
             saved = self._reload()
             self.origins |= SolidAuth(self.provider.url, "", None, urls).origins
@@ -98,6 +103,7 @@ class SavedLogin(SolidAuth):
             self._version = self._current_version()
 
     def _reload(self) -> dict[str, Any]:
+        """Take the tokens, key and client from the file, and return its contents."""
         saved = _read(self._path)
         if saved is None or saved["webid"] != self._webid:
             raise AccessError(f"{self._webid} has logged out; run solid-memory login")
@@ -124,7 +130,7 @@ def _write(path: Path, saved: dict[str, Any]) -> None:
 def save_login(
     provider: Provider, client: Client, signer: ProofSigner, tokens: Tokens, origins: Iterable[str]
 ) -> tuple[SavedLogin, dict[str, Any] | None]:
-    """Also gives what was saved before."""
+    """Save a new login, and return it with the contents of the one that it replaces, if any."""
     # A provider can name any WebID, so the profile must name the provider in turn.
     profile = Profile(tokens.webid or "")
     if not any(map(provider.is_named, profile.issuers)):
@@ -147,17 +153,19 @@ def save_login(
 
 
 def revoke_login(saved: dict[str, Any]) -> None:
+    """Revoke the refresh token of a saved login, if it has one."""
     if (token := Tokens(*saved["tokens"]).refresh) is not None:
         Provider(saved["issuer"]).revoke(Client(*saved["client"]), token)
 
 
 def saved_login() -> SavedLogin | None:
+    """Return the saved login, or None if there is none."""
     saved = _read(path := login_file())
     return None if saved is None else SavedLogin(path, saved)
 
 
 def remove_login() -> dict[str, Any] | None:
-    """What was saved, unless that was damaged."""
+    """Delete the saved login, and return its contents, or None if it was missing or damaged."""
     with _locked(path := login_file()):
         saved = _read_if_intact(path)
         path.unlink(missing_ok=True)
@@ -165,7 +173,7 @@ def remove_login() -> dict[str, Any] | None:
 
 
 def current_login() -> SolidAuth | None:
-    """The client credentials in the environment, or else the saved login."""
+    """Return the client credentials in the environment, or else the saved login, or None."""
     given = [os.environ.get(name, "").strip() for name in _VARIABLES]
     if not any(given):
         return saved_login()
@@ -179,6 +187,7 @@ def current_login() -> SolidAuth | None:
 
 
 def required_login() -> SolidAuth:
+    """Return the current login, or raise `AccessError` if there is none."""
     if (login := current_login()) is None:
         raise AccessError("you are not logged in; run solid-memory login")
     return login
@@ -186,10 +195,11 @@ def required_login() -> SolidAuth:
 
 @lru_cache(maxsize=1)
 def _shared_auth(issuer: str, client_id: str, secret: str, *origins: str) -> SolidAuth:
-    """One token for all of a process's stores."""
+    """Return a cached login, so that all of a process's stores share one token."""
     return SolidAuth(issuer, client_id, secret, origins)
 
 
 def default_auth(url: str) -> SolidAuth | None:
+    """Return the current login if it may be sent to this URL, or else None."""
     login = current_login()
     return login if login is not None and origin_of(url) in login.origins else None
