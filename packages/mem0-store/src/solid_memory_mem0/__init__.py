@@ -1,4 +1,4 @@
-"""mem0's vector store and graph store, on memory that its user owns."""
+"""A vector store and a graph store for mem0 that keep their data in solid-memory."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The `config` of the "solid" provider."""
+"""The settings of the "solid" vector store provider."""
 
 import uuid
 from typing import Any, Self
@@ -13,30 +13,32 @@ _opened: WeakValueDictionary[str, MemoryStore | Fleet] = WeakValueDictionary()
 
 
 class SolidConfig(BaseModel):
+    """The settings that go in mem0's config, under `vector_store` and then `config`."""
+
     model_config = ConfigDict(extra="forbid")
 
     location: Any = Field(None, description="A folder, a URL, a store, a Fleet or a function")
-    fallback: Any = Field(None, description="With a function: the store for what has no user")
+    fallback: Any = Field(None, description="In a fleet, the store for records with no user")
     collection_name: str = "mem0"
     app: str = Field("default", description="Apps with different names are foreign to each other")
     shared: bool = Field(True, description="False turns sharing with other apps off")
     tenant: str | None = Field(None, description="Equal user ids in two tenants are two people")
     share_agent_memories: bool = Field(False, description="Share memories that have an agent_id")
     allow_public: bool = False
-    embedding_model_dims: int | None = Field(None, description="If set, others are refused")
+    embedding_model_dims: int | None = Field(None, description="If set, other lengths are refused")
     copied_from: str | None = Field(None, description="Set when mem0 copies the config")
     handle: str = Field(
-        default_factory=lambda: uuid.uuid4().hex, description="The same in mem0's copies"
+        default_factory=lambda: uuid.uuid4().hex, description="An id that mem0's copies share"
     )
 
     @property
     def entities_of(self) -> str | None:
-        """If this is for the entity rows of a collection, that collection."""
+        """The collection whose entities this config is for, or None if it is for memories."""
         is_entities = self.collection_name == f"{self.copied_from}_entities"
         return self.copied_from if is_entities else None
 
     def open(self) -> MemoryStore | Fleet:
-        """The entity rows use the store that the memories' collection has open."""
+        """Open the store. An entity collection reuses the store that its memories have open."""
         if self.collection_name == "mem0migrations":
             return MemoryStore(":memory:")  # mem0 keeps its telemetry id there.
         store = _opened.get(self.handle) if self.entities_of else None

@@ -1,7 +1,8 @@
-"""mem0's entity collection.
+"""mem0's entity collection, which links named things to the memories that mention them.
 
-An entity's row quotes the memories that it links, so no row is stored. Each memory has an annex
-with its own mentions, which goes when the memory does, and the rows are put together from those.
+An entity's row quotes the memories that it links, so the rows themselves are not stored. Instead,
+each memory has an annex with the entities that it mentions, which is erased with the memory. The
+rows are assembled from those annexes.
 """
 
 import builtins
@@ -36,6 +37,8 @@ _USERS_KEPT = 64
 
 
 class EntityRow(NamedTuple):
+    """An entity in the form of a mem0 vector store result."""
+
     id: str
     payload: Payload
     score: float | None = None
@@ -43,6 +46,8 @@ class EntityRow(NamedTuple):
 
 @dataclass
 class _Entity:
+    """An entity, with the keys of the memories that mention it."""
+
     id: str
     payload: Payload
     vector: ArrayLike
@@ -54,28 +59,31 @@ class _Entity:
 
 @dataclass
 class _Table:
-    """One user's entities, as of a value of the change counter."""
+    """One user's entities, as they were when the store's change counter was `counter`."""
 
     view: weakref.ref[View]
     counter: int
     memories: object
     """The view's counters for the user's memories."""
     mentions: dict[str, tuple[str, list[_Entity]]]
-    """By memory id: the memory's etag, and its entities."""
+    """Maps each memory's id to its etag and the entities that it mentions."""
     entities: dict[str, _Entity]
     unit_vectors: dict[int, tuple[list[_Entity], NDArray[np.float32]]] = field(default_factory=dict)
 
     def cosines(self, vector: ArrayLike) -> tuple[list[_Entity], NDArray[np.float32]]:
-        query = unit(vector)
+        """Return the entities whose vectors have this length, and the cosine of each with it."""
+        query = normalize(vector)
         if query.size not in self.unit_vectors:
             alike = [each for each in self.entities.values() if np.size(each.vector) == query.size]
             rows = np.reshape([each.vector for each in alike], (-1, query.size))
-            self.unit_vectors[query.size] = (alike, unit(rows))
+            self.unit_vectors[query.size] = (alike, normalize(rows))
         alike, rows = self.unit_vectors[query.size]
         return alike, rows @ query
 
 
 class EntityRows:
+    """Implements mem0's vector store interface for the entity collection."""
+
     def __init__(self, config: SolidConfig) -> None:
         self.collection_name = config.collection_name
         self._collection = (config.entities_of or config.collection_name,)
@@ -103,7 +111,7 @@ class EntityRows:
         links = set(payload.get(LINKS, ()))
         added = links.difference(old.links)
         if added:
-            # Links that the caller did not see were made meanwhile, and are not its to drop.
+            # Drop no links here. Any that the payload lacks were added after the caller read it.
             self._link((key, vector_id, new) for key in added)
         elif dropped := set(old.links) - links:
             self._link((key, vector_id, None) for key in dropped)
@@ -152,7 +160,7 @@ class EntityRows:
     delete_col = reset
 
     def _find(self, entity_id: str, payload: Payload | None = None) -> _Entity | None:
-        """As the caller last saw it, if it did."""
+        """Return an entity. With a payload, prefer the cached version that the caller read."""
         user = named_user(payload or {})
         table = self._tables.get(user) if payload else None
         if table is None or entity_id not in table.entities:
@@ -160,8 +168,9 @@ class EntityRows:
         return table.entities.get(entity_id)
 
     def _table(self, user: str | None) -> _Table:
+        """Return a user's entities, rebuilding the cached table if their memories have changed."""
         with self._lock:
-            # It is out of the cache until it is whole, so this is safe to cut short.
+            # The table stays out of the cache until it is complete, so an interruption is harmless.
             old, view = self._tables.pop(user, None), self._views.of(user)
             old = old if old and old.view() is view else None
             counter, changed = view.changes(old.counter if old else None)
@@ -192,7 +201,10 @@ class EntityRows:
         return table
 
     def _link(self, links: Iterable[tuple[str, str, _Entity | None]]) -> None:
-        """Set or drop mentions, given as a memory's key, an entity's id and the entity."""
+        """Add or remove mentions, each given as a memory's key, an entity's id and the entity.
+
+        An entity of None removes the mention.
+        """
         by_key: dict[str, dict[str, _Entity | None]] = {}
         for key, entity_id, entity in links:
             by_key.setdefault(key, {})[entity_id] = entity
@@ -200,9 +212,9 @@ class EntityRows:
         for key, changes in by_key.items():
             view = self._views.holder(self._collection, key)
             if record := view.get(self._collection, key, ANY_USER):
-                revisions.setdefault(view, []).append((record.memory, partial(_revised, changes)))
-        for view, its in revisions.items():
-            self._annexes(view).revise(its)
+                revisions.setdefault(view, []).append((record.memory, partial(_revise, changes)))
+        for view, pending in revisions.items():
+            self._annexes(view).revise(pending)
 
     def _annexes(self, view: View) -> Annexes:
         return view.annexes(f"entities of {self._collection[0]}")
@@ -224,7 +236,8 @@ def _mentions(annex: Annex | None) -> list[_Entity]:
     ]
 
 
-def _revised(changes: dict[str, _Entity | None], annex: Annex | None) -> Annex | None:
+def _revise(changes: dict[str, _Entity | None], annex: Annex | None) -> Annex | None:
+    """Return an annex with the changes applied, or None if no mention is left."""
     mentions = {each.id: each for each in _mentions(annex)} | changes
     kept = [each for each in mentions.values() if each]
     if not kept:
@@ -232,7 +245,8 @@ def _revised(changes: dict[str, _Entity | None], annex: Annex | None) -> Annex |
     return Annex({each.id: each.payload for each in kept}, np.array([e.vector for e in kept]))
 
 
-def unit(vectors: ArrayLike) -> NDArray[np.float32]:
+def normalize(vectors: ArrayLike) -> NDArray[np.float32]:
+    """Return the vectors scaled to a length of 1."""
     array = np.asarray(vectors, np.float32)
     norms = np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), 1e-30)
     return np.asarray(array / norms, np.float32)

@@ -1,4 +1,4 @@
-"""Asking an LLM which relations some facts state, and which known ones they contradict."""
+"""The LLM call that finds the relations in some facts, and the known ones they contradict."""
 
 import json
 import re
@@ -28,23 +28,27 @@ is known already.
 "contradicted" holds the numbers of the known relations that the facts make untrue, as a move \
 does for the old home. Leave out any that can hold beside the new ones, such as a second hobby."""
 _SELF = frozenset({"i", "me", "my", "myself", "user", "the_user"})
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 
 class Relation(NamedTuple):
+    """An edge of the graph, such as `alice`, `lives_in`, `lisbon`."""
+
     source: str
     relationship: str
     destination: str
 
 
 class Extracted(NamedTuple):
+    """The relations that the LLM found to be stated, and those it found to be contradicted."""
+
     stated: list[tuple[int, Relation]]
-    """Each with the number of the fact that states it."""
+    """Each relation is paired with the index of the fact that states it."""
     contradicted: list[Relation]
 
 
-def name_of(text: str) -> str:
-    """Lower case with underscores, as mem0 1 had them."""
+def normalize_name(text: str) -> str:
+    """Return a name in lower case with underscores, which is the form that mem0 1 used."""
     folded = unicodedata.normalize("NFKC", text).lower()
     return re.sub(r"[\s_]+", "_", folded).strip("_")
 
@@ -52,6 +56,7 @@ def name_of(text: str) -> str:
 def extract(
     llm: Any, user: str, facts: Sequence[str], known: Sequence[Relation], more_rules: str | None
 ) -> Extracted:
+    """Ask the LLM for the relations in some facts. Raise `LLMError` if it gives no valid JSON."""
     question = {
         "user": user,
         "facts": dict(enumerate(facts)),
@@ -64,12 +69,12 @@ def extract(
     try:
         reply = llm.generate_response(messages=messages, response_format={"type": "json_object"})
     except Exception as error:
-        # Its own message may quote the facts.
+        # Leave out the original message, which may quote the facts.
         raise LLMError(f"the LLM failed with {type(error).__name__}") from error
     try:
         answer = json.loads(extract_json(remove_code_blocks(reply)), strict=False)
-        stated = [_stated(each, user, len(facts)) for each in answer.get("relations") or ()]
-        numbers = [_number(each, len(known)) for each in answer.get("contradicted") or ()]
+        stated = [_parse_relation(each, user, len(facts)) for each in answer.get("relations") or ()]
+        numbers = [_parse_index(each, len(known)) for each in answer.get("contradicted") or ()]
     except (AttributeError, TypeError, ValueError, RecursionError):
         raise LLMError("the LLM's answer is not the JSON that it was asked for") from None
     return Extracted(
@@ -77,18 +82,18 @@ def extract(
     )
 
 
-def _number(given: object, count: int) -> int | None:
+def _parse_index(given: object, count: int) -> int | None:
     return int(text) if (text := str(given)).isdecimal() and int(text) < count else None
 
 
-def _stated(given: object, user: str, facts: int) -> tuple[int, Relation] | None:
-    """None for one that is incomplete, or that can't be traced to its fact."""
+def _parse_relation(given: object, user: str, facts: int) -> tuple[int, Relation] | None:
+    """Return a relation and its fact's index, or None if it is incomplete or names no fact."""
     if not isinstance(given, dict):
         return None
-    fact = 0 if facts == 1 else _number(given.get("fact"), facts)
+    fact = 0 if facts == 1 else _parse_index(given.get("fact"), facts)
     parts = [given.get(part) for part in Relation._fields]
-    names = [name_of(str(part)) if type(part) in (str, int, float) else "" for part in parts]
-    if fact is None or not all(0 < len(name) <= _LONGEST_NAME for name in names):
+    names = [normalize_name(str(part)) if type(part) in (str, int, float) else "" for part in parts]
+    if fact is None or not all(0 < len(name) <= _MAX_NAME_LENGTH for name in names):
         return None
-    source, destination = (name_of(user) if name in _SELF else name for name in names[::2])
+    source, destination = (normalize_name(user) if name in _SELF else name for name in names[::2])
     return fact, Relation(source, names[1], destination)

@@ -1,4 +1,4 @@
-"""mem0's filter grammar, in the core's."""
+"""Translation of mem0's filters into the core's JSON filters."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -14,17 +14,21 @@ _NEGATIVE = {"ne": "$eq", "nin": "$in"}
 _PRESENT = {"$ne": None}
 
 
-def translate(filters: Filter, waived: Collection[str] = ()) -> dict[str, Any]:
-    """A record that lacks a field in `waived` meets its condition, unless that is negated."""
+def translate(filters: Filter, optional: Collection[str] = ()) -> dict[str, Any]:
+    """Return the core's JSON filter for a mem0 filter.
+
+    A record that lacks a field named in `optional` passes the condition on that field, except
+    inside a `NOT` group.
+    """
     parts: list[Any] = []
     for key, condition in filters.items():
         if group := _GROUPS.get(key):
             inner = [
-                translate(each, () if group == "$not" else waived)
+                translate(each, () if group == "$not" else optional)
                 for each in _members(key, condition)
             ]
             parts.append({"$not": {"$or": inner}} if group == "$not" else {group: inner})
-        elif key in waived:
+        elif key in optional:
             parts += [{"$or": [{key: None}, {key: test}]} for test in _tests(condition)]
         else:
             parts += [{key: test} for test in _tests(condition)]
@@ -38,6 +42,7 @@ def _members(name: str, group: object) -> list[Filter]:
 
 
 def _tests(condition: object) -> list[dict[str, Any]]:
+    """Return the core's conditions for one field's condition. All of them must hold."""
     if isinstance(condition, list | tuple):
         condition = {"in": condition}
     elif not isinstance(condition, Mapping):
@@ -54,7 +59,7 @@ def _tests(condition: object) -> list[dict[str, Any]]:
 
 
 def named_user(filters: Filter) -> str | None:
-    """The user that every match must have, if the filters name exactly one."""
+    """Return the user that every match must have, or None unless the filters name exactly one."""
     condition = filters.get("user_id")
     if isinstance(condition, Mapping):
         condition = condition.get("eq", condition.get("in"))
@@ -68,7 +73,10 @@ def named_user(filters: Filter) -> str | None:
 
 
 def session_ids(filters: Filter, *, wildcards: bool = False) -> dict[str, str]:
-    """The ids that a write or a deletion is for. `wildcards` allows all of one user's runs."""
+    """Return the user, agent and run ids that a write or a deletion is for.
+
+    With `wildcards`, the agent or the run may be "*", provided that a user is named.
+    """
     given = {name: filters.get(name) for name in SESSION_FIELDS}
     ids = {name: str(value).strip() for name, value in given.items() if value is not None}
     if not ids:

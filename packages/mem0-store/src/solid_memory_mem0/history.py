@@ -1,6 +1,7 @@
-"""In place of mem0's history file, which would keep what was deleted or forgotten.
+"""A replacement for mem0's history file, which would keep deleted and forgotten texts.
 
-A memory's earlier texts are an annex, and so go with it. The file is told only of deletions.
+A memory's earlier texts are kept in an annex, so they are erased with the memory. Only deletions
+are written to mem0's file.
 """
 
 import json
@@ -13,7 +14,7 @@ from typing import Any
 from mem0.memory.storage import SQLiteManager
 
 from solid_memory import Annex, Annexes, Record
-from solid_memory_mem0.messages import Messages, ids_in
+from solid_memory_mem0.messages import Messages, parse_scope
 from solid_memory_mem0.vector_store import SolidVectorStore
 
 Event = dict[str, Any]
@@ -22,7 +23,7 @@ _CHARACTERS_KEPT = 1_000_000
 
 
 class History:
-    """Has the methods of mem0's `SQLiteManager`."""
+    """Keeps history and recent messages, with the methods of mem0's `SQLiteManager`."""
 
     def __init__(self, rows: SolidVectorStore, file: SQLiteManager) -> None:
         self._rows = rows
@@ -41,19 +42,19 @@ class History:
         **more: Any,
     ) -> None:
         if event == "DELETE":
-            self.deleted([memory_id])
+            self.log_deletions([memory_id])
         elif event == "UPDATE" and (record := self._rows.record(memory_id)):
 
             def updated(annex: Annex | None) -> Annex:
                 versions = self._versions(record, annex, old_memory)
                 if old_memory not in (new_memory, versions[-1][0]):
-                    versions.append([old_memory, None])  # Someone else's edit, at a time unknown.
+                    versions.append([old_memory, None])  # Someone else wrote it, time unknown.
                 return _trimmed([*versions, [record.memory.text, more.get("updated_at")]])
 
             self._annexes(record).revise([(record.memory, updated)])
 
     def batch_add_history(self, records: list[Event]) -> None:
-        """mem0 sends only additions this way, and a memory is the record of its own."""
+        """Do nothing. mem0 sends only ADD events here, and those are derived from the memory."""
 
     def get_history(self, memory_id: str) -> list[Event]:
         record = self._rows.record(memory_id)
@@ -83,18 +84,21 @@ class History:
             for at, (text, when) in enumerate(versions)
         ]
 
-    def take_over(self, histories: Iterable[tuple[Record, list[Event]]]) -> None:
-        """Keep another `Memory`'s events for the memories that have no history here."""
+    def copy_events(self, histories: Iterable[tuple[Record, list[Event]]]) -> None:
+        """Store another `Memory`'s events, for the memories that have no history here."""
 
         def kept(events: list[Event], annex: Annex | None) -> Annex:
-            return annex or _trimmed(_told_by(events))
+            return annex or _trimmed(_versions_in(events))
 
         for record, events in histories:
             if events[1:]:
                 self._annexes(record).revise([(record.memory, partial(kept, events))])
 
-    def deleted(self, memory_ids: list[str]) -> None:
-        """Also drop the texts that the file has from before it was left out."""
+    def log_deletions(self, memory_ids: list[str]) -> None:
+        """Write a DELETE event for each memory, and clear any texts that the file has for it.
+
+        The file can hold texts from a time when the app used mem0's own `Memory`.
+        """
         moment, connection = datetime.now(UTC).isoformat(), self._file.connection
         with self._file._lock, connection:
             connection.execute(
@@ -108,13 +112,13 @@ class History:
                 [(str(uuid.uuid4()), each, moment) for each in memory_ids],
             )
 
-    def forget_messages(self, covers: Callable[[dict[str, str]], bool]) -> None:
-        """Drop those of the sessions whose ids pass a test, from the file too."""
-        self.messages.drop(covers)
+    def erase_messages(self, matches: Callable[[dict[str, str]], bool]) -> None:
+        """Erase the messages of the sessions whose ids pass a test, including any in the file."""
+        self.messages.drop(matches)
         with self._file._lock, self._file.connection as connection:
             scopes = connection.execute("SELECT DISTINCT session_scope FROM messages").fetchall()
-            covered = [scope for scope in scopes if covers(ids_in(scope[0]))]
-            connection.executemany("DELETE FROM messages WHERE session_scope = ?", covered)
+            matching = [scope for scope in scopes if matches(parse_scope(scope[0]))]
+            connection.executemany("DELETE FROM messages WHERE session_scope = ?", matching)
 
     def close(self) -> None:
         self._file.close()
@@ -124,21 +128,25 @@ class History:
         return self._rows.holder(record.key).annexes(kind, outlast_edits=True)
 
     def _versions(self, record: Record, annex: Annex | None, first: str | None) -> list[list[Any]]:
-        """Each text and when it was written. A plain `Memory` may have left some in the file."""
+        """Return each text of a memory, with the time when it was written.
+
+        If the memory has no annex, use any versions that mem0's own `Memory` left in the file.
+        """
         data = annex.data if annex and isinstance(annex.data, list) else []
         return (
             [each for each in data if isinstance(each, list) and len(each) == 2]
-            or _told_by(self._file.get_history(record.key))
+            or _versions_in(self._file.get_history(record.key))
             or [[first, record.value.get("created_at")]]
         )
 
 
-def _told_by(events: list[Event]) -> list[list[Any]]:
+def _versions_in(events: list[Event]) -> list[list[Any]]:
     versions = [[each["new_memory"], each["updated_at"] or each["created_at"]] for each in events]
     return [each for each in versions if isinstance(each[0], str)]
 
 
 def _trimmed(versions: list[list[Any]]) -> Annex:
+    """Return an annex with the newest versions that fit within the limits."""
     kept = versions[-_VERSIONS_KEPT:]
     while sum(len(text or "") for text, _ in kept) > _CHARACTERS_KEPT:
         del kept[0]

@@ -1,4 +1,7 @@
-"""mem0 payloads to and from memories. This is the plugin, and it imports no framework."""
+"""Conversion of mem0 payloads and relations to and from memories.
+
+This module is the package's plugin entry point, so it must not import mem0.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +24,14 @@ _DERIVED = ("data", "hash", "text_lemmatized")
 
 
 def _derived(text: str) -> dict[str, str]:
-    # mem0 hands the lemmatised text only to keyword indexes, and ours does its own stemming.
+    """Return the payload fields that are computed from a memory's text, and so are not stored."""
+    # mem0 uses the lemmatised text only for keyword indexes, and ours does its own stemming.
     digest = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
     return {"data": text, "hash": digest, "text_lemmatized": text}
 
 
 def _time(text: object) -> datetime | None:
+    """Return the time in an ISO 8601 string, or None if it is invalid or has no time zone."""
     try:
         moment = datetime.fromisoformat(text) if isinstance(text, str) else None
     except ValueError:
@@ -34,12 +39,12 @@ def _time(text: object) -> datetime | None:
     return moment if moment and moment.tzinfo else None
 
 
-def _changed(payload: Mapping[str, Any]) -> datetime | None:
+def _modified_at(payload: Mapping[str, Any]) -> datetime | None:
     return _time(payload.get("updated_at") or payload.get("created_at"))
 
 
 def _end_of(day: object) -> datetime | None:
-    """mem0 shows a memory until its expiration date is over in UTC."""
+    """Return the end of a day in UTC, which is when mem0 stops showing a memory that expires."""
     try:
         return datetime.combine(date.fromisoformat(str(day)) + timedelta(days=1), time(), UTC)
     except (ValueError, OverflowError):
@@ -47,7 +52,7 @@ def _end_of(day: object) -> datetime | None:
 
 
 def _agent_of(memory: Memory) -> dict[str, Any]:
-    """Return the `agent_id` of another mem0 app's memory, so that filters by agent hold for it."""
+    """Return the `agent_id` of another mem0 app's memory, so that agent filters apply to it."""
     if memory.framework == FRAMEWORK and '"agent_id"' in (memory.native or ""):
         with suppress(ValueError, LookupError, TypeError):
             return {"agent_id": json.loads(memory.native or "")["payload"]["agent_id"]}
@@ -55,12 +60,17 @@ def _agent_of(memory: Memory) -> dict[str, Any]:
 
 
 def sentence(relation: Mapping[str, Any]) -> str:
+    """Return a relation as text, such as "alice lives in lisbon"."""
     names = (relation[part] for part in ("source", "relationship", "destination"))
     return " ".join(names).replace("_", " ")
 
 
 class Mem0Mapping:
-    """A memory of a run is private to its app. So is one of an agent, unless `shares_agents`."""
+    """Converts mem0 payloads to and from memories.
+
+    A memory with a `run_id` is private to its app. So is one with an `agent_id`, unless
+    `shares_agents` is set.
+    """
 
     def __init__(self, *, shares_agents: bool = False) -> None:
         self._shares_agents = shares_agents
@@ -80,7 +90,7 @@ class Mem0Mapping:
             expires=_end_of(day) if (day := value.get("expiration_date")) else None,
             fields={
                 "created": _time(value.get("created_at")),
-                "modified": _changed(value),
+                "modified": _modified_at(value),
             },
         )
 
@@ -89,7 +99,7 @@ class Mem0Mapping:
         derived = _derived(memory.text)
         for name in native["derived"]:
             payload[name] = derived[name]
-        if memory.modified and _changed(payload) not in (None, memory.modified):
+        if memory.modified and _modified_at(payload) not in (None, memory.modified):
             payload["updated_at"] = memory.modified.isoformat()
         return payload
 
@@ -107,7 +117,10 @@ class Mem0Mapping:
 
 
 class RelationMapping:
-    """A relation is a `source`, a `relationship` and a `destination`, and mem0's session ids."""
+    """Converts graph relations to and from memories.
+
+    A relation has a `source`, a `relationship`, a `destination` and mem0's session ids.
+    """
 
     def to_draft(self, value: dict[str, Any]) -> Draft:
         statement = (value["source"], value["relationship"], value["destination"])
@@ -116,7 +129,7 @@ class RelationMapping:
         )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
-        sentence(native)  # Fails on a damaged record, which the view then skips.
+        sentence(native)  # This raises for a damaged record, which the view then skips.
         return dict(native)
 
     def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
@@ -138,7 +151,8 @@ def solid_memory_formats() -> dict[str, Format]:
     return {FRAMEWORK: MEM0}
 
 
-def _history_file(store: MemoryStore, user: str) -> Iterator[str]:
+def _warn_of_history_file(store: MemoryStore, user: str) -> Iterator[str]:
+    """Yield a warning, for an erasure's receipt, that mem0's history file may still hold texts."""
     if FRAMEWORK in store.frameworks():
         yield (
             "If an app uses mem0's own Memory class, and not SolidMemory, its history file still "
@@ -149,4 +163,4 @@ def _history_file(store: MemoryStore, user: str) -> Iterator[str]:
 
 @solid_memory.hookimpl
 def solid_memory_personal_data() -> dict[str, PersonalData]:
-    return {FRAMEWORK: solid_memory.PersonalData(on_erase=_history_file)}
+    return {FRAMEWORK: solid_memory.PersonalData(on_erase=_warn_of_history_file)}

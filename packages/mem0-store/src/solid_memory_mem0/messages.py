@@ -1,4 +1,4 @@
-"""Each session's last messages, which mem0 shows the LLM again. They are never written down."""
+"""Each session's last messages, which mem0 shows the LLM again. They are never written to disk."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -13,24 +13,33 @@ _MESSAGES_KEPT = 10
 _SESSIONS_KEPT = 10_000
 
 
-def ids_in(session_scope: str) -> dict[str, str]:
+def parse_scope(session_scope: str) -> dict[str, str]:
+    """Return the user, agent and run ids in one of mem0's session scope strings."""
     return dict(parse_qsl(session_scope.replace("+", "%2B")))
 
 
 class _Session(NamedTuple):
+    """A session's messages, and the count of edits and removals at which they are valid."""
+
     withdrawals: object
     messages: list[Message]
 
 
 class Messages:
+    """Keeps the last messages of recent sessions in this process."""
+
     def __init__(self, rows: SolidVectorStore) -> None:
         self._rows = rows
         self._sessions: dict[str, _Session] = {}
         self._lock = freed_lock()
 
     def last(self, session_scope: str, limit: int = 10) -> list[Message]:
-        """They are dropped when a memory is withdrawn, or the LLM would learn it again."""
-        scope = self._rows.scope(ids_in(session_scope))
+        """Return a session's last messages.
+
+        They are dropped when one of the user's memories is edited or removed. Otherwise the LLM
+        would extract that memory from them again.
+        """
+        scope = self._rows.scope(parse_scope(session_scope))
         opening, _, count = self._rows.views.of(scope.user).counters(scope)
         withdrawals = (opening, count)
         with self._lock:
@@ -52,6 +61,9 @@ class Messages:
                 )
                 del session.messages[:-_MESSAGES_KEPT]
 
-    def drop(self, covers: Callable[[dict[str, str]], bool]) -> None:
+    def drop(self, matches: Callable[[dict[str, str]], bool]) -> None:
+        """Drop the messages of the sessions whose ids pass a test."""
         with self._lock:
-            self._sessions = {k: v for k, v in self._sessions.items() if not covers(ids_in(k))}
+            self._sessions = {
+                k: v for k, v in self._sessions.items() if not matches(parse_scope(k))
+            }

@@ -1,4 +1,4 @@
-"""Moving the memories of any mem0 `Memory` into one with the "solid" provider."""
+"""Migration of the memories in any mem0 `Memory` into one that has the "solid" provider."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -9,7 +9,7 @@ from typing import Any
 from solid_memory import InvalidInputError, Moved, Progress, Put, Record, StorageError, View
 from solid_memory_mem0.entities import LINKS
 from solid_memory_mem0.history import History
-from solid_memory_mem0.routing import note_sessions
+from solid_memory_mem0.routing import register_sessions
 from solid_memory_mem0.vector_store import Payload, SolidVectorStore, Vector
 
 Point = tuple[str, Payload, Vector | None]
@@ -17,7 +17,27 @@ _PAGE = 256
 
 
 def migrate(source: Any, target: Any, *, progress: Progress = True) -> Moved:
-    """Copy every memory with its id, metadata and dates, and its entities and history."""
+    """Copy every memory of a mem0 `Memory`, with its id, metadata, dates, entities and history.
+
+    The source is not changed, and the call is safe to repeat. Vectors are copied if the source is
+    Qdrant and both have the same embedder. Otherwise they are computed again. No relations are
+    extracted.
+
+    Args:
+        source: The `Memory` to read.
+        target: A `SolidMemory`, or a `Memory` that has the "solid" provider. History is copied only
+            into a `SolidMemory`.
+        progress: Whether to show progress, or a function that takes the number done and the total.
+
+    Returns:
+        The numbers of memories that were found, copied and skipped.
+
+    Raises:
+        InvalidInputError: If either argument is the wrong kind of object, or if some memories can't
+            be stored. In the second case, the other memories are still copied.
+        StorageError: If the source does not list all of its memories, or the target can't be
+            reached.
+    """
     rows = getattr(target, "vector_store", None)
     if not isinstance(rows, SolidVectorStore) or not hasattr(source, "vector_store"):
         raise InvalidInputError(
@@ -31,20 +51,23 @@ def migrate(source: Any, target: Any, *, progress: Progress = True) -> Moved:
             texts[key] = hash(str(payload.get("data")))
             yield rows.as_put(key, payload, vector)
 
-    def embedded(view: View, puts: list[Put]) -> list[Put]:
+    def add_vectors(view: View, puts: list[Put]) -> list[Put]:
         for user, keys in rows.views.grouped((put.user, put.key) for put in puts).items():
             rows.views.note(puts[0].collection, user, keys)
-        note_sessions(rows.views, puts)
+        register_sessions(rows.views, puts)
         given: list[Point] = [(put.key, put.value, None) for put in puts if put.vectors is None]
         made = {point[0]: rows.as_put(*point) for point in _with_vectors(target, given)}
         return [put._replace(vectors=made.get(put.key, put).vectors) for put in puts]
 
     total = _count(source.vector_store)
-    moved = rows.views.move_in(((put.user, put) for put in puts()), embedded, total, progress)
+    moved = rows.views.move_in(((put.user, put) for put in puts()), add_vectors, total, progress)
 
     @cache
     def unedited(key: str) -> Record | None:
-        """What was said of a text must not be pinned on one that has replaced it here."""
+        """Return a migrated record, or None if its text here differs from the source's.
+
+        The source's entities and history must not be attached to a different text.
+        """
         record = rows.record(key) if key in texts else None
         return record if record and hash(record.memory.text) == texts[key] else None
 
@@ -56,7 +79,9 @@ def migrate(source: Any, target: Any, *, progress: Progress = True) -> Moved:
         target.entity_store.insert(vectors=vectors, payloads=payloads, ids=keys)
     if isinstance(target.db, History):
         histories = _histories(source, list(texts))
-        target.db.take_over((here, told) for key, told in histories if (here := unedited(key)))
+        target.db.copy_events(
+            (here, events) for key, events in histories if (here := unedited(key))
+        )
     return moved.check()
 
 
@@ -74,8 +99,9 @@ def _count(store: Any) -> int | None:
 
 
 def _points(store: Any, with_vectors: bool) -> Iterator[Point]:
+    """Yield the id, the payload and, if available, the vector of each row in a vector store."""
     if not _is_qdrant(store):
-        yield from ((str(row.id), dict(row.payload or {}), None) for row in _listed(store))
+        yield from ((str(row.id), dict(row.payload or {}), None) for row in _list_all(store))
         return
     # mem0's own listing of Qdrant has neither an offset nor vectors.
     offset = None
@@ -90,8 +116,8 @@ def _points(store: Any, with_vectors: bool) -> Iterator[Point]:
             return
 
 
-def _listed(store: Any) -> list[Any]:
-    """No other store has pages, so ask for more until there is no more."""
+def _list_all(store: Any) -> list[Any]:
+    """Return all the rows of a store that has no paging, by raising the limit until they fit."""
     limit, had = 1000, 0
     while True:
         found = store.list(filters=None, top_k=limit)
@@ -111,7 +137,7 @@ def _with_vectors(target: Any, points: list[Point]) -> list[Point]:
 
 
 def _has_entities(source: Any) -> bool:
-    """To ask for the entity collection would create it."""
+    """Return whether the source may have entities, without creating its entity collection."""
     store = source.vector_store
     if _is_qdrant(store):
         return bool(store.client.collection_exists(f"{store.collection_name}_entities"))

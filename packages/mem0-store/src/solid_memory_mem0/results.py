@@ -1,4 +1,7 @@
-"""What mem0's `get_all` gives, saved as JSON. Each result becomes a record of mem0's again."""
+"""The import format for the results of mem0's `get_all`, saved as JSON.
+
+Each result becomes a record of the mem0 adapter, unless it was a foreign memory.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +27,7 @@ from solid_memory_mem0.mapping import FRAMEWORK, SESSION_FIELDS, _time
 _NOT_STORED = ("id", "memory", "metadata", "score")
 _FOREIGN = {"data", "hash", "text_lemmatized", "user_id", "created_at", "updated_at"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Other programs' files have these keys too, but further in.
+# Match only the first object, since other programs' files have these keys in nested ones.
 _START = re.compile(r'\s*(\[\s*)?\{[^\[{]*"(results|memories|relations|memory|id|categories)"\s*:')
 
 
@@ -46,7 +49,11 @@ def _read(source: Source) -> Iterator[Entry]:
 
 
 def _entry(line: int, put: Put) -> Entry:
-    """mem0 shows another origin's memory under its own id, and makes no UUID of version 8."""
+    """Return the entry for a result, which is a plain memory if it was foreign to mem0.
+
+    A foreign memory is shown under the store's own id. That is a UUID of version 8, which mem0
+    never generates.
+    """
     memory_id = put.key if _UUID.fullmatch(put.key) else None
     if memory_id and put.user and UUID(memory_id).version == 8 and put.value.keys() <= _FOREIGN:
         created, modified = (_time(put.value.get(name)) for name in ("created_at", "updated_at"))
@@ -70,7 +77,7 @@ def _put(record: dict[str, Any], source: Source) -> Put:
             payload[name] = moment and moment.isoformat()
     if type(named := payload.get("user_id")) not in (str, int, type(None)):
         raise InvalidInputError('its "user_id" is not a string')
-    # One that names only an agent or a run is the app's own state.
+    # A result that names only an agent or a run is the app's own state, so it gets no default user.
     default = None if any(map(payload.get, SESSION_FIELDS)) else source.user
     if (user := default if named in (None, "") else str(named)) is not None:
         payload["user_id"] = str(user)

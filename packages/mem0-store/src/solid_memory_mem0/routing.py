@@ -1,4 +1,4 @@
-"""Which store a call is for, when each user has one."""
+"""Routing of calls to stores in a fleet, where each user has a store."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,7 @@ _IDS = ("agent_id", "run_id")
 
 
 def views_for(config: SolidConfig) -> Views:
+    """Open the store or fleet that a config names, and return the app's views of it."""
     return Views(
         config.open(),
         FRAMEWORK,
@@ -24,7 +25,11 @@ def views_for(config: SolidConfig) -> Views:
 
 
 def view_for(views: Views, filters: Filter | None) -> View:
-    """Filters that name only an agent or a run are about the records that have no user."""
+    """Return the view of the store that some filters are about.
+
+    In a fleet, filters that name only an agent or a run go to the fallback store, which holds the
+    records that have no user.
+    """
     if not views.is_fleet:
         return views.main
     user = named_user(filters or {})
@@ -33,8 +38,8 @@ def view_for(views: Views, filters: Filter | None) -> View:
     return views.of(user)
 
 
-def whole_view_for(views: Views, collection: str, filters: Filter | None) -> View:
-    """The same, but an error where the fallback would be only a part of the answer."""
+def complete_view_for(views: Views, collection: str, filters: Filter | None) -> View:
+    """Return the same view as `view_for`, but raise if users' stores may also hold matches."""
     view = view_for(views, filters)
     if views.is_fleet and filters and named_user(filters) is None:
         ids = [(name, filters[name]) for name in _IDS if literal_user(filters.get(name))]
@@ -43,8 +48,8 @@ def whole_view_for(views: Views, collection: str, filters: Filter | None) -> Vie
     return view
 
 
-def note_sessions(views: Views, puts: Iterable[Put]) -> None:
-    """Tell all workers which agents and runs have memories outside the fallback."""
+def register_sessions(views: Views, puts: Iterable[Put]) -> None:
+    """In a fleet, record for all processes which agents and runs have memories in users' stores."""
     for put in puts if views.is_fleet else ():
         if literal_user(put.user):
             ids = [f"{name} {put.value[name]}" for name in _IDS if put.value.get(name)]
@@ -54,7 +59,7 @@ def note_sessions(views: Views, puts: Iterable[Put]) -> None:
 def _has_users(views: Views, collection: str, session: str) -> bool:
     try:
         return views.holder((collection, _SESSIONS), session) is not views.main
-    except InvalidInputError:  # Several users have.
+    except InvalidInputError:  # The session has memories in several users' stores.
         return True
 
 

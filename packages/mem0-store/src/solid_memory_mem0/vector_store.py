@@ -1,4 +1,4 @@
-"""`SolidVectorStore`: mem0's vector-store contract over a view of a memory store."""
+"""`SolidVectorStore`, which implements mem0's vector store interface on a memory store."""
 
 import builtins
 import uuid
@@ -25,17 +25,17 @@ from solid_memory import (
 )
 from solid_memory_mem0.config import SolidConfig
 from solid_memory_mem0.filters import Filter, named_user, translate
-from solid_memory_mem0.routing import note_sessions, view_for, views_for, whole_view_for
+from solid_memory_mem0.routing import complete_view_for, register_sessions, view_for, views_for
 
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
 _PLAIN = frozenset({str, int, float, bool, type(None)})
-_WAIVED = ("agent_id", "run_id")
+_OPTIONAL_IDS = ("agent_id", "run_id")
 
 
 class Row:
-    """A result, whose payload is only built if mem0 looks at it."""
+    """A search or listing result, whose payload is built only if mem0 reads it."""
 
     __slots__ = ("_record", "id", "score")
 
@@ -52,29 +52,45 @@ class Row:
         return f"Row(id={self.id!r}, score={self.score!r})"
 
 
-class _Fetched(dict[str, Any]):
-    """A payload that knows what it was when it was read, even after mem0's `deepcopy`."""
+class _FetchedPayload(dict[str, Any]):
+    """A payload that keeps the values it had when it was read, even after mem0's `deepcopy`."""
 
     original: Payload
 
 
 class _FetchedRow(Row):
-    _payload: _Fetched | None = None
+    """A result of `get`, whose payload lets `update` work out what the caller changed."""
+
+    _payload: _FetchedPayload | None = None
 
     @property
     def payload(self) -> Payload:
         if self._payload is None:
             value = self._record.value
             is_flat = _PLAIN.issuperset(map(type, value.values()))
-            self._payload = _Fetched(value if is_flat else deepcopy(value))
+            self._payload = _FetchedPayload(value if is_flat else deepcopy(value))
             self._payload.original = value
         return self._payload
 
 
 class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
-    """Takes the fields of `SolidConfig`."""
+    """The vector store behind mem0's "solid" provider. mem0 creates it from its config.
+
+    A call whose filters name one user also sees that user's foreign memories. In a fleet, a call
+    that would span several stores raises `InvalidInputError`.
+    """
 
     def __init__(self, **settings: Any) -> None:
+        """Open the collection.
+
+        Args:
+            **settings: The fields of `SolidConfig`, such as `location`, `collection_name` and
+                `app`.
+
+        Raises:
+            pydantic.ValidationError: If a setting is unknown or has the wrong type.
+            StorageError: If the store can't be opened.
+        """
         config = SolidConfig(**settings)
         self.collection_name = config.collection_name
         self._collection = (config.collection_name,)
@@ -82,14 +98,14 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         self.views = views_for(config)
         self.store = self.views.main.store
         self.embed: Callable[[builtins.list[str]], Sequence[Vector]] | None = None
-        """mem0's embedder, which mem0 itself does not hand to a store."""
+        """mem0's embedder. `SolidMemory` sets it, because mem0 does not give it to a store."""
         self.last_query: tuple[str | None, Vector] = (None, ())
-        """Spares the graph from embedding the same query again."""
+        """The last query and its vector, so that the graph need not embed it again."""
         self.last_failure = ""
-        """Why an insert failed, which mem0 only logs."""
+        """The reason why the last failed insert failed, which mem0 only logs."""
         self.withheld: deque[str] = deque(maxlen=1000)
         """The latest ids that were not stored, as their text had been forgotten."""
-        # mem0 never names its embedder, but keeps to one for each collection.
+        # mem0 never names its embedder, but each collection has only one, so use its name.
         self._model = self.collection_name
 
     def insert(
@@ -98,6 +114,12 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         payloads: Sequence[Payload] | None = None,
         ids: Sequence[str] | None = None,
     ) -> None:
+        """Store memories. Any whose text was forgotten is skipped, and listed in `withheld`.
+
+        Raises:
+            InvalidInputError: If the lists differ in length, a payload can't be stored, or a vector
+                does not have `embedding_model_dims` dimensions.
+        """
         payloads = [{} for _ in vectors] if payloads is None else payloads
         ids = [str(uuid.uuid4()) for _ in vectors] if ids is None else ids
         if not len(vectors) == len(payloads) == len(ids):
@@ -106,7 +128,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             puts = map(self.as_put, ids, payloads, vectors)
             for user, group in self.views.grouped((put.user, put) for put in puts).items():
                 self.views.note(self._collection, user, (put.key for put in group), new=True)
-                note_sessions(self.views, group)
+                register_sessions(self.views, group)
                 stored = self.views.of(user).write(group)
                 self.withheld.extend(p.key for p, m in zip(group, stored, strict=True) if not m)
         except SolidMemoryError as error:
@@ -116,12 +138,21 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     def update(
         self, vector_id: str, vector: Vector | None = None, payload: Payload | None = None
     ) -> None:
-        """Of a payload that came from `get`, only the changes are made, on the latest version."""
+        """Change a memory's payload, its vector, or both.
+
+        If the payload came from `get`, only the fields that the caller changed are applied, to the
+        memory's latest version. Any other payload replaces the stored one.
+
+        Raises:
+            NotFoundError: If there is no such memory.
+            InvalidInputError: If the payload or the vector is invalid, or if the change would move
+                the memory to another user's store.
+        """
         view = self.holder(vector_id)
         target = self.views.of(payload.get("user_id")) if payload else view
         if target.store.location != view.store.location:
             raise InvalidInputError("an update can't move a memory to another user's store")
-        if payload is not None and not isinstance(payload, _Fetched):
+        if payload is not None and not isinstance(payload, _FetchedPayload):
             view.write([self.as_put(vector_id, payload, vector)._replace(existing_only=True)])
             return
         old, new = ({}, {}) if payload is None else (payload.original, payload)
@@ -136,27 +167,31 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         raise NotFoundError(f"there is no memory {vector_id}")
 
     def delete(self, vector_id: str) -> None:
+        """Erase a memory. A foreign memory is only hidden from this app."""
         self.holder(vector_id).delete(self._collection, str(vector_id), ANY_USER)
         self.views.note(self._collection, None, [str(vector_id)])
 
     def get(self, vector_id: str) -> Row | None:
+        """Return the memory with an id, or None. It may be a shared memory of another app."""
         record = self.record(vector_id)
         return _FetchedRow(record) if record else None
 
     def record(self, vector_id: str) -> Record | None:
+        """Return the same memory as `get`, but as the core's `Record`."""
         return self.holder(vector_id).get(self._collection, str(vector_id), ANY_USER)
 
     def holder(self, vector_id: str) -> View:
+        """Return the `View` of the store that holds the memory with an id."""
         return self.views.holder(self._collection, str(vector_id))
 
     def keys_of(self, user: str) -> builtins.list[str]:
-        """Return the ids of this app's own memories about a user, forgotten ones too."""
+        """Return the ids of this app's own memories about a user, including forgotten ones."""
         view = self.views.of(user)
         memories = view.store.find_user(user, tenant=view.tenant).memories
         return [each.key for each in memories if each.key and each.origin == view.origin]
 
     def delete_matching(self, filters: Filter) -> builtins.list[str]:
-        """Delete all that a listing shows, at once, and give their ids."""
+        """Delete every memory that `list` returns for some filters, and return their ids."""
         user = named_user(filters)
         view = self.views.of(user) if user else self.views.across("delete_all")
         keys = [record.key for record in view.list(self.scope(filters))]
@@ -167,14 +202,18 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     def search(
         self, query: str, vectors: Vector, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
-        scope = self.scope(filters, waived=_WAIVED)
+        """Return the memories that are closest to a vector by cosine similarity.
+
+        A foreign memory that has no `agent_id` or `run_id` passes a filter on that id.
+        """
+        scope = self.scope(filters, optional=_OPTIONAL_IDS)
         self.last_query = (query, vectors)
         found = view_for(self.views, filters).nearest(
             vectors,
             self._model,
             scope,
             limit=top_k,
-            embed=self._missing if self.embed else None,
+            embed=self._embed_records if self.embed else None,
             text=query or "",
         )
         return self._rows(found, scope)
@@ -182,45 +221,54 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     def keyword_search(
         self, query: str, top_k: int = 5, filters: Filter | None = None
     ) -> builtins.list[Row]:
-        scope = self.scope(filters, waived=_WAIVED)
-        view = whole_view_for(self.views, self.collection_name, filters)
+        """Return the memories that best match a query by BM25. Filters work as in `search`."""
+        scope = self.scope(filters, optional=_OPTIONAL_IDS)
+        view = complete_view_for(self.views, self.collection_name, filters)
         found = view.recall(query, scope, limit=top_k, keywords_only=True)
         return self._rows(found, scope)
 
     def list(
         self, filters: Filter | None = None, top_k: int | None = None
     ) -> builtins.list[builtins.list[Row]]:
-        # Nothing is waived: a listing drives delete_all, and one run's end must not hide the rest.
+        """Return the memories that pass some filters, newest first, inside a one-item list."""
+        # Unlike a search, this needs the agent and run ids to match. mem0's delete_all works from a
+        # listing, and deleting one run must not hide the user's foreign memories.
         scope = self.scope(filters)
-        view = whole_view_for(self.views, self.collection_name, filters)
+        view = complete_view_for(self.views, self.collection_name, filters)
         return [self._rows(view.list(scope, limit=top_k), scope)]
 
     def _rows(self, records: builtins.list[Record], scope: Scope) -> builtins.list[Row]:
+        """Return records as rows. In a fleet, record their store so that `get` can find them."""
         if scope.user is not None:
             self.views.note(self._collection, scope.user, (record.key for record in records))
         return [Row(record) for record in records]
 
     def create_col(self, name: str, vector_size: int, distance: str | None = None) -> None:
-        """A collection exists as soon as it has a record."""
+        """Do nothing, because a collection exists as soon as it has a record."""
 
     def list_cols(self) -> builtins.list[str]:
+        """Return the names of this app's collections. In a fleet, only the fallback is read."""
         return sorted({self.collection_name, *(path[0] for path in self.views.main.collections())})
 
     def col_info(self) -> dict[str, Any]:
+        """Return the collection's `"name"` and the store's `"location"`."""
         return {"name": self.collection_name, "location": self.store.location}
 
     def delete_col(self) -> None:
+        """Erase this app's memories in the collection. Foreign memories are kept."""
         self.views.across("a reset").reset(self._collection)
 
     def reset(self) -> None:
+        """Erase this app's memories in the collection, as `delete_col` does."""
         self.delete_col()
 
-    def _missing(self, records: builtins.list[Record]) -> builtins.list[Vector]:
+    def _embed_records(self, records: builtins.list[Record]) -> builtins.list[Vector]:
         texts = [*dict.fromkeys(r.memory.text for r in records if r.memory.text.strip())]
         found = dict(zip(texts, self.embed(texts) if self.embed and texts else (), strict=False))
         return [found.get(record.memory.text, ()) for record in records]
 
     def as_put(self, key: str, payload: Payload, vector: Vector | None) -> Put:
+        """Return the core's `Put` for a payload and its vector, checking the vector's length."""
         if vector is not None and self._dimensions not in (None, len(vector)):
             raise InvalidInputError(
                 f"a vector has {len(vector)} dimensions, and embedding_model_dims is "
@@ -233,16 +281,20 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
                 payload = to_jsonable_python(dict(payload))
         return Put(self._collection, str(key), payload, payload.get("user_id"), vectors)
 
-    def scope(self, filters: Filter | None, waived: tuple[str, ...] = ()) -> Scope:
+    def scope(self, filters: Filter | None, optional: tuple[str, ...] = ()) -> Scope:
+        """Return the core's `Scope` for mem0 filters.
+
+        A foreign memory that lacks a field named in `optional` passes the condition on that field.
+        """
         filters = filters or {}
         user = named_user(filters)
         if user is not None and filters.get("user_id") == user:
-            # The scope itself holds to the user, which spares reading every payload.
+            # The scope already selects the user, so there is no need to read every payload for it.
             filters = {key: test for key, test in filters.items() if key != "user_id"}
         return Scope(
             self._collection,
             user,
             only_user=True,
             where=translate(filters),
-            foreign_where=translate(filters, waived),
+            foreign_where=translate(filters, optional),
         )
