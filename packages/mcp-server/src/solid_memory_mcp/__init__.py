@@ -1,4 +1,4 @@
-"""MCP tools for solid-memory."""
+"""An MCP server that gives assistants tools to remember and recall."""
 
 import lazy_loader
 

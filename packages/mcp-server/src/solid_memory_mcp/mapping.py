@@ -1,4 +1,4 @@
-"""What the tools store: a text, its tags and its conversation, which are all fields of a memory."""
+"""Conversion of the tools' records to and from memories."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ FRAMEWORK = "mcp"
 
 
 class McpMapping:
+    """Stores a record's text, tags and conversation directly in the fields of a memory."""
+
     def to_draft(self, value: dict[str, Any]) -> Draft:
         fields = {name: item for name, item in value.items() if name != "text"}
         return solid_memory.Draft(value["text"], {}, fields=fields)

@@ -1,4 +1,4 @@
-"""What this package supplies through the hooks: the `mcp` command, and its records' mapping."""
+"""The package's plugin entry point, which supplies the `mcp` command and the record mapping."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ _PORT = 8377
 
 
 @click.command()
-@click.option("--user", "-u", metavar="LABEL", help="Whom it acts for. Default: the store's owner.")
+@click.option("--user", "-u", metavar="LABEL", help="The user to act for. Default: the owner.")
 @click.option("--tenant", metavar="NAME", help="The tenant that the user is in.")
 @click.option("--read-only", is_flag=True, help="Offer only recall and get.")
-@click.option("--app", metavar="NAME", help="Who writes. Default: the name that the client gives.")
-@click.option("--agent", metavar="IRI", help="Attribute new memories to this, such as a WebID.")
+@click.option("--app", metavar="NAME", help="The app name to write as. Default: the client's.")
+@click.option("--agent", metavar="IRI", help="The author of new memories, such as a WebID.")
 @click.option("--http", is_flag=True, help="Serve on 127.0.0.1, with a token, rather than stdio.")
-@click.option("--port", type=click.IntRange(0, 65535), help=f"For --http. Default: {_PORT}.")
+@click.option("--port", type=click.IntRange(0, 65535), help=f"The HTTP port. Default: {_PORT}.")
 def mcp(
     user: str | None,
     tenant: str | None,
@@ -32,7 +32,7 @@ def mcp(
     http: bool,
     port: int | None,
 ) -> None:
-    """Give an assistant tools to remember and recall, as an MCP server."""
+    """Run an MCP server that gives an assistant tools to remember and recall."""
     from solid_memory_mcp.server import MemoryServer
     from solid_memory_mcp.transports import serve_http, serve_stdio
 

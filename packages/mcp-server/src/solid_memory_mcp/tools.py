@@ -22,15 +22,15 @@ from solid_memory import (
 )
 from solid_memory_mcp.mapping import FRAMEWORK, McpMapping
 from solid_memory_mcp.results import (
-    MOST_TAGS,
-    TAG_CHARACTERS,
-    TEXT_CHARACTERS,
+    MAX_TAG_LENGTH,
+    MAX_TAGS,
+    MAX_TEXT_LENGTH,
     Forgotten,
     Recalled,
     Saved,
     Shown,
-    recalled,
-    shown,
+    memory_result,
+    recall_result,
     version_of,
 )
 
@@ -41,22 +41,24 @@ Id = Annotated[
 ]
 Text = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=TEXT_CHARACTERS),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH),
     Field(description='One fact that is clear on its own, such as "Is allergic to peanuts"'),
 ]
 Tag = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=TAG_CHARACTERS)
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TAG_LENGTH)
 ]
 Tags = Annotated[
-    list[Tag], Field(max_length=MOST_TAGS, description='A few short topics, such as "health"')
+    list[Tag], Field(max_length=MAX_TAGS, description='A few short topics, such as "health"')
 ]
 Offset = Annotated[int, Field(ge=0, description="The next_offset of an earlier answer")]
 
 _CHANGED = "The memory has changed since you read it. Call get, and decide again."
-_BARRED = "the user has had this text forgotten. Do not store it in other words"
+_TEXT_FORGOTTEN = "the user has had this text forgotten. Do not store it in other words"
 
 
 class Tools:
+    """The tools for one user. Each call uses the view for `app`, or else for the client's name."""
+
     def __init__(self, store: MemoryStore, user: str, app: str | None) -> None:
         self._store = store
         self._user = user
@@ -64,7 +66,7 @@ class Tools:
         self._scope = partial(Scope, (), user, only_user=True, any_label=True)
         self._view_for = lru_cache(16)(partial(View, store, FRAMEWORK, mapping=McpMapping()))
         # Models call tools in parallel, and two calls with one text must store it once.
-        self._remembering = freed_lock()
+        self._remember_lock = freed_lock()
         if app is not None:
             self._view_for(app)
 
@@ -89,14 +91,14 @@ class Tools:
             if MemoryData("", generated_by=conversation).generated_by is None:
                 raise ToolError("Not saved: conversation must be an http(s) URL, or be left out.")
             value["generated_by"] = conversation
-        with self._remembering:
+        with self._remember_lock:
             known = (record.memory for record in view.with_text(text, self._scope()))
-            # One that expires would take this fact with it.
+            # Ignore a copy that expires, because the fact would be lost when it does.
             if memory := next((each for each in known if each.expires is None), None):
                 return Saved(status="already known", id=memory.id, version=version_of(memory))
             saved = view.put((), str(uuid.uuid4()), value, self._user)
         if saved is None:
-            raise ToolError(f"Not saved: {_BARRED}.")
+            raise ToolError(f"Not saved: {_TEXT_FORGOTTEN}.")
         return Saved(status="remembered", id=saved.id, version=version_of(saved))
 
     def recall(
@@ -105,12 +107,12 @@ class Tools:
         query: Annotated[
             str,
             Field(
-                max_length=TEXT_CHARACTERS,
-                description="A question or a topic in plain words. Leave it out for the newest",
+                max_length=MAX_TEXT_LENGTH,
+                description="A question or a topic in plain words. Omit it to list the newest",
             ),
         ] = "",
         tag: Annotated[str, Field(description="Only memories that have exactly this tag")] = "",
-        limit: Annotated[int, Field(ge=1, le=50, description="At most so many")] = 10,
+        limit: Annotated[int, Field(ge=1, le=50, description="The most memories to return")] = 10,
         offset: Offset = 0,
     ) -> Recalled:
         """Find what you and the user's other assistants know about the user, the best match first.
@@ -123,11 +125,11 @@ class Tools:
         scope = self._scope(where={"keywords": {"$some": tag.strip()}} if tag.strip() else None)
         find = partial(view.recall, query) if query.strip() not in ("", "*") else view.list
         records = find(scope, limit=limit + 1, offset=offset)
-        return recalled((record.memory for record in records), limit, offset)
+        return recall_result((record.memory for record in records), limit, offset)
 
     def get(self, context: Context[Any, Any], id: Id, offset: Offset = 0) -> Shown:
-        """Read one memory as it is now: the rest of a text that recall cut, or its new version."""
-        return shown(self._record(self._view(context), id).memory, offset)
+        """Read one memory by its id, for its current version or the rest of a long text."""
+        return memory_result(self._record(self._view(context), id).memory, offset)
 
     def update(
         self,
@@ -144,7 +146,7 @@ class Tools:
         view = self._view(context)
         record = self._record(view, id)
         old, value = record.memory, dict[str, Any](text=text)
-        if len(old.text) > TEXT_CHARACTERS:
+        if len(old.text) > MAX_TEXT_LENGTH:
             raise ToolError("This memory is too long to replace here. The user can edit it.")
         if version != version_of(old):
             raise ToolError(_CHANGED)
@@ -161,7 +163,7 @@ class Tools:
         except ConflictError:
             raise ToolError(_CHANGED) from None
         if saved is None:
-            raise ToolError(f"Nothing was changed: {_BARRED}.")
+            raise ToolError(f"Nothing was changed: {_TEXT_FORGOTTEN}.")
         return Saved(status="updated", id=saved.id, version=version_of(saved))
 
     def forget(self, context: Context[Any, Any], id: Id) -> Forgotten:

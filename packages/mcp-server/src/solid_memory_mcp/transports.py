@@ -1,4 +1,7 @@
-"""Serving over stdio or loopback HTTP. Both return on a signal, so that the store is closed."""
+"""Serving over stdio or over HTTP on the loopback address.
+
+Both functions return when the process gets a signal to stop, so that the store is then closed.
+"""
 
 import os
 import re
@@ -22,6 +25,7 @@ _REQUEST_BYTES = 4 * 1024 * 1024
 
 
 def serve_stdio(server: MemoryServer) -> None:
+    """Serve on the standard input and output until the input ends or a signal arrives."""
     ended = Future[None]()
 
     def run() -> None:
@@ -32,7 +36,7 @@ def serve_stdio(server: MemoryServer) -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        # The SDK's read of stdin can't be cancelled, so it must not be what the exit waits for.
+        # The SDK's read of stdin can't be cancelled, so run it in a daemon thread.
         threading.Thread(target=run, daemon=True).start()
         while not wait([ended], 0.5).done:  # On Windows, an endless wait ignores Ctrl+C.
             pass
@@ -40,6 +44,10 @@ def serve_stdio(server: MemoryServer) -> None:
 
 
 def serve_http(server: MemoryServer, port: int) -> None:
+    """Serve on 127.0.0.1 until a signal arrives, and print the URL and the header to send.
+
+    The bearer token comes from the environment, or else is generated.
+    """
     given = os.environ.get(TOKEN_VARIABLE, "").strip()
     if given and not re.fullmatch("[!-~]{20,}", given):
         raise InvalidInputError(f"{TOKEN_VARIABLE} must be 20 or more ASCII characters, unspaced")
@@ -62,6 +70,8 @@ def serve_http(server: MemoryServer, port: int) -> None:
 
 
 def _with_token(app: ASGIApp, token: str) -> ASGIApp:
+    """Wrap an app so that it answers 401 to any HTTP request without the bearer token."""
+
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
