@@ -301,7 +301,7 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_next_commit(quick, mon
     files = FileMemory(quick)
     put(files, "a.md", "zebra")
     with monkeypatch.context() as patched:
-        patched.setattr("solid_memory.files.chain.Chain.blank_before", lambda *_: None)
+        patched.setattr("solid_memory.files.chain.Chain.overwrite_erased", lambda *_: None)
         files.erase(OWNER)
     assert b"zebra" in quick.repository.fetch(commit_name(files, 1)).body
     put(FileMemory(quick), "b.md", "next")

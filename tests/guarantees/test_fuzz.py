@@ -235,7 +235,7 @@ def test_filters(quick, monkeypatch):
         passes = compile_filter(where) if where else bool
         assert [each.key for each in found] == [r.key for r in every if passes(r.value)]
 
-    monkeypatch.setattr("solid_memory.recall.filters._WORTH_AN_INDEX", 0)
+    monkeypatch.setattr("solid_memory.recall.filters._MIN_SLOTS_FOR_INDEX", 0)
     view = View(quick, "notes", mapping=NoteMapping())
     for n, value in enumerate(VALUES):
         with suppress(SolidMemoryError):
@@ -316,7 +316,7 @@ def test_file_memorys_records_and_wire(quick):
         values[kind] = reshaped(values[kind], chance)
         with suppress(SolidMemoryError, UnicodeError):
             return records.write_records(
-                "x", OWNER, [records.Record(k, k, v) for k, v in values.items()]
+                "x", OWNER, [records.RdfRecord(k, k, v) for k, v in values.items()]
             ).body
         return b""
 

@@ -52,10 +52,10 @@ def delete(
 
 def _erase_user(user: str, tenant: str | None, *, unclaimed: bool, confirm: bool) -> ErasureReceipt:
     from solid_memory.repository.user_erasure import UnclaimedError
-    from solid_memory.transfer.copying import read_in
+    from solid_memory.transfer.copying import sync_existing
 
     store = open_store()
-    read_in(store)
+    sync_existing(store)
     if confirm:
         found = store.find_user(user, tenant=tenant)
         unclaimed_records = found.unclaimed if unclaimed else []

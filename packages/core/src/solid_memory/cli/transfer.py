@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from solid_memory.transfer.imported import Imported
 
 _MAX_USERS_NAMED = 10
-_PREVIEW_LENGTH = 200
+_TEXT_WIDTH = 200
 
 
 @click.command("import")
@@ -46,8 +46,7 @@ def import_(files: tuple[str, ...], dry_run: bool, **choices: Any) -> None:
     if dry_run and done.imported and done.preview:
         click.echo("\nThe first of them:")
         rows = [
-            (local_time(m.created)[:10], m.user or "", m.text[:_PREVIEW_LENGTH])
-            for m in done.preview
+            (local_time(m.created)[:10], m.user or "", m.text[:_TEXT_WIDTH]) for m in done.preview
         ]
         print_table(("CREATED", "USER", "TEXT"), rows)
     if done.clashing:

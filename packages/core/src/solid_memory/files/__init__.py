@@ -1,1 +1,1 @@
-"""Versioned file memory: the protocol, its server, and folders that follow it."""
+"""Versioned file memory: the protocol, its server, and the folders that sync with it."""

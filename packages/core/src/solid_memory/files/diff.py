@@ -1,4 +1,4 @@
-"""Two versions of a file as a unified diff."""
+"""Comparing two versions of a file."""
 
 from difflib import unified_diff
 
@@ -6,7 +6,16 @@ from solid_memory.model.merge import split_lines
 
 
 def file_diff(path: str, old: str | None, new: str | None) -> str:
-    """None stands for no file."""
+    """Compare two versions of a file.
+
+    Args:
+        path: The file's path, for the diff's header.
+        old: The earlier text, or None if the file did not exist.
+        new: The later text, or None if the file was deleted.
+
+    Returns:
+        A unified diff, which is empty if the texts are the same.
+    """
     names = (
         "/dev/null" if old is None else f"a/{path}",
         "/dev/null" if new is None else f"b/{path}",

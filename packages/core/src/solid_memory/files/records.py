@@ -34,42 +34,48 @@ _CHECKSUM = NamedNode(SCHEMA + "sha256")
 _PREFIXES = {"profile": PROFILE, "rdf": RDF}
 
 
-class Record(NamedTuple):
+class RdfRecord(NamedTuple):
+    """A value that is stored as JSON in one `prov:Entity`. Its kind and id make up its IRI."""
+
     kind: str
     id: str
     value: object
 
 
-Placed = tuple[int, FileHead]
-"""A file's head, after the number of the commit that made it."""
+NumberedHead = tuple[int, FileHead]
+"""The number of the commit that last changed a file, and the file's head."""
 
 
 class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
-    """A snapshot as it is stored."""
+    """The stored form of a snapshot."""
 
     owner: Owner
     revision: str
     parent: str | None
     committed_at: str
     number: int
+    """The commit's position in the chain, counting from 1."""
     floor: int
-    """The commits before this one are erased."""
+    """The number of the latest erasure, or 0. The commits before it are erased."""
     checkpoint: int
-    """The commit whose `files` are whole. Those of a later one are the changes since."""
-    files: dict[str, Placed]
+    """The latest commit that lists every file. Later ones list only the changes since it."""
+    files: dict[str, NumberedHead]
 
 
 class StoredRevision(Revision, frozen=True):
+    """A `Revision` with the fields that are stored but are not part of the protocol."""
+
     idempotency_key: str
     previous: int
     """The number of the commit that made its parent, or 0."""
 
     def public(self) -> Revision:
+        """Return the revision as the protocol shows it."""
         return Revision(*(getattr(self, name) for name in Revision.__struct_fields__))
 
 
-class Entry(NamedTuple):
-    """One place in an owner's chain: a commit or, with no file, an erasure."""
+class ChainEntry(NamedTuple):
+    """One entry in an owner's chain. It is a commit or, if it has no file, an erasure."""
 
     manifest: Manifest
     file: StoredRevision | None = None
@@ -77,19 +83,20 @@ class Entry(NamedTuple):
 
     @property
     def mark(self) -> str:
-        """Enough to tell two chains apart, and too little to check a guess at the text."""
+        """Return a hash that tells chains apart, but is too short to confirm a guessed text."""
         return sha256(self.manifest.revision)[:8]
 
 
-class Blank(Struct, frozen=True):
-    """What is left of an erased commit. It keeps its place from a slow writer."""
+class ErasedEntry(Struct, frozen=True):
+    """What remains of an erased commit. It keeps a slow writer from reusing the number."""
 
     mark: str
 
 
 def write_records(
-    name: str, owner: Owner | None, records: Iterable[Record], head: str | None = None
+    name: str, owner: Owner | None, records: Iterable[RdfRecord], head: str | None = None
 ) -> Resource:
+    """Serialise records as a Turtle document, each with a checksum and its owner's IRIs."""
     triples = []
     for record in records:
         subject, text = NamedNode(f"{RECORDS}{record.kind}:{record.id}"), encode(record.value)
@@ -109,7 +116,7 @@ def write_records(
 
 
 def read_records(resource: Resource, owner: Owner | None) -> dict[str, str]:
-    """Each record's JSON, by kind."""
+    """Return each record's JSON by its kind, after checking its checksum and any given owner."""
     subjects: dict[object, dict[NamedNode, str]] = {}
     for quad in read_triples(
         resource.body, resource.media_type, "x-solid-memory:/" + resource.name
@@ -119,8 +126,8 @@ def read_records(resource: Resource, owner: Owner | None) -> dict[str, str]:
             raise damaged(resource, "it gives two values for one property")
     records = {}
     for terms in subjects.values():
-        whose = tuple(terms.get(each) for each in (_DEPLOYMENT, _PROJECT, _CREW))
-        if owner and whose != (owner.deployment, owner.project, owner.crew):
+        record_owner = tuple(terms.get(each) for each in (_DEPLOYMENT, _PROJECT, _CREW))
+        if owner and record_owner != (owner.deployment, owner.project, owner.crew):
             raise damaged(resource, "it holds a record that is not its owner's")
         if _VALUE not in terms or sha256(terms[_VALUE]) != terms.get(_CHECKSUM):
             raise damaged(resource, "a record does not match its checksum")
@@ -131,42 +138,46 @@ def read_records(resource: Resource, owner: Owner | None) -> dict[str, str]:
 
 
 def read_one(resource: Resource, kind: str, value: type[T]) -> T:
-    return _decoded(resource, read_records(resource, None), kind, value)
+    """Decode a document's record of the given kind."""
+    return _decode_record(resource, read_records(resource, None), kind, value)
 
 
-def write_entry(name: str, entry: Entry) -> Resource:
+def write_entry(name: str, entry: ChainEntry) -> Resource:
+    """Serialise a chain entry as one document."""
     digest = entry.manifest.revision.rpartition(":")[2]
     values = {"snapshot": entry.manifest, "revision": entry.file, "receipt": entry.receipt}
-    records = [Record(kind, digest, value) for kind, value in values.items() if value]
+    records = [RdfRecord(kind, digest, value) for kind, value in values.items() if value]
     return write_records(name, entry.manifest.owner, records)
 
 
-def read_entry(resource: Resource, owner: Owner, number: int) -> Entry | Blank:
+def read_entry(resource: Resource, owner: Owner, number: int) -> ChainEntry | ErasedEntry:
+    """Decode a chain entry, and check that it is consistent and has this owner and number."""
     records = read_records(resource, owner)
     if records.keys() == {"blank"}:
-        return _decoded(resource, records, "blank", Blank)
-    manifest = _decoded(resource, records, "snapshot", Manifest)
+        return _decode_record(resource, records, "blank", ErasedEntry)
+    manifest = _decode_record(resource, records, "snapshot", Manifest)
     if (manifest.owner, manifest.number) != (owner, number):
         raise damaged(resource, "it belongs in another place")
     if len(records) == 1 and manifest.floor == number:
-        return Entry(manifest)
-    file = _decoded(resource, records, "revision", StoredRevision)
+        return ChainEntry(manifest)
+    file = _decode_record(resource, records, "revision", StoredRevision)
     rest = (file.parent, file.idempotency_key, file.harness, file.account)
     receipt = Intent(owner, file.path, file.text, manifest.parent, *rest).receipt(file.committed_at)
     found = (manifest.revision, manifest.files.get(file.path), file.revision)
     if found != (receipt.snapshot, (number, receipt.file), receipt.file.revision) or (
-        _decoded(resource, records, "receipt", Receipt) != receipt
+        _decode_record(resource, records, "receipt", Receipt) != receipt
     ):
         raise damaged(resource, "its revision, snapshot and receipt disagree")
-    return Entry(manifest, file, receipt)
+    return ChainEntry(manifest, file, receipt)
 
 
 def damaged(resource: Resource | str, why: str) -> DocumentError:
+    """Return the error for a record that can't be read."""
     name = resource if isinstance(resource, str) else resource.name
     return DocumentError(f"the file memory record {name} is damaged: {why}")
 
 
-def _decoded(resource: Resource, records: dict[str, str], kind: str, value: type[T]) -> T:
+def _decode_record(resource: Resource, records: dict[str, str], kind: str, value: type[T]) -> T:
     try:
         return decode(value, records.get(kind, "null"))
     except InvalidInputError:

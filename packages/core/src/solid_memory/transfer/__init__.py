@@ -1,1 +1,1 @@
-"""Copying, importing and exporting stores."""
+"""Copying a store, importing files into it, exporting it and validating it."""

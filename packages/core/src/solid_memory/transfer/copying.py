@@ -27,7 +27,7 @@ from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.visibility import App
 
 _BATCH = 128
-_COUNTS = {
+_COUNT_FIELDS = {
     None: "skipped",
     Action.UNCHANGED: "unchanged",
     Action.KEEP: "newer_there",
@@ -54,14 +54,14 @@ class Copied:
     erased: int = 0
     """The target's memories that were erased, because the source had erased them."""
     replaced: int = 0
-    """Those of `copied` that took the place of an older version."""
+    """The part of `copied` that replaced an older version."""
     clashing: int = 0
-    """The memories that were not copied, because their key holds another one in the target."""
+    """The memories that were not copied, because the target has used their key for another."""
     commits: int = 0
     """The commits of file memory that were copied."""
 
 
-def read_in(store: MemoryStore) -> None:
+def sync_existing(store: MemoryStore) -> None:
     """Read all of a store's latest changes, and raise if there is no store at its location."""
     try:
         store.sync()
@@ -81,7 +81,7 @@ class Copier:
     Args:
         source: The repository to read.
         target: The repository to write.
-        apart: The origins of which only forgotten memories are copied.
+        excluded: The origins of which only forgotten memories are copied.
         dry_run: Count what the plan would do, and write nothing.
     """
 
@@ -90,28 +90,31 @@ class Copier:
         source: Repository,
         target: Repository,
         *,
-        apart: Container[str] = (),
+        excluded: Container[str] = (),
         dry_run: bool = False,
     ) -> None:
-        self._source, self._target, self._apart, self._dry_run = source, target, apart, dry_run
-        self._here, self._there = source.resources, target.resources
+        self._source, self._target = source, target
+        self._excluded, self._dry_run = excluded, dry_run
+        self._source_docs, self._target_docs = source.resources, target.resources
         self._counts = Copied()
-        self._began = self._there.head()
+        self._target_head = self._target_docs.head()
+        """The target's change counter when the copy began."""
         self._erased: set[str] = set()
         """The target's memories that the plan erases, which a dry run must treat as gone."""
 
     def run(self, progress: Progress) -> Copied:
         """Copy the erasures, the memories and their annexes, and return the counts."""
-        # Erasures go first, so that a copy which is cut short has revived nothing.
-        markers = [name for name in self._here.names(ERASED) if not self._there.has(name)]
-        total = len(markers) + sum(1 for _ in self._here.members())
+        # Erasures go first, so that an interrupted copy never brings an erased memory back.
+        source = self._source_docs
+        markers = [name for name in source.names(ERASED) if not self._target_docs.has(name)]
+        total = len(markers) + sum(1 for _ in source.members())
         with reporting("Copying", progress) as report:
             done = 0
-            for step, rest in ((self._erase, iter(markers)), (self._copy, self._here.members())):
+            for step, rest in ((self._erase, iter(markers)), (self._copy, source.members())):
                 while batch := list(islice(rest, _BATCH)):
                     step(batch)
                     report(done := done + len(batch), total)
-        extras = self._extras()
+        extras = self._annexes_and_settings()
         while not self._dry_run and (changes := list(islice(extras, _BATCH))):
             self._target.commit(changes)
         return self._counts
@@ -119,13 +122,13 @@ class Copier:
     def plan(self, name: str) -> tuple[Action | None, Proposal | None]:
         """Return what becomes of one document, and the write that it needs, if any.
 
-        The action is None if the document, or the target's one of that name, is no memory.
+        The action is None if the document, or the target's document of that name, is not a memory.
         """
         ours, theirs = _stored(self._source, name), _stored(self._target, name)
-        if ours is None or (theirs is None and self._there.has(name)):
+        if ours is None or (theirs is None and self._target_docs.has(name)):
             return None, None
         if name in self._erased or (
-            ours.memory.origin in self._apart and not ours.memory.is_forgotten
+            ours.memory.origin in self._excluded and not ours.memory.is_forgotten
         ):
             return Action.WITHHOLD, None
         incoming = self._rewritten(ours, self._source.base, {})
@@ -140,19 +143,21 @@ class Copier:
         return action, self._proposal(winner, theirs, housekeeping=action is Action.AMEND)
 
     def _erase(self, names: list[str]) -> None:
+        """Copy a batch of erasure markers, and erase the target's memories that they name."""
         markers = []
         for name in names:
             memory_id, marker = name.removeprefix(ERASED), self._source.fetch(name)
             if marker is None or not is_uuid(memory_id):
                 continue
             if held := _stored(self._target, memory_id):
-                # Two stores can each have used one key, and then this is another memory.
+                # If the target's memory is newer than the erasure, it is another one that has the
+                # same key.
                 is_another = held.memory.key and (held.memory.created or EPOCH) > erased_at(marker)
-                if is_another or held.memory.origin in self._apart:
+                if is_another or held.memory.origin in self._excluded:
                     continue
                 self._erased.add(memory_id)
                 self._counts.erased += 1
-            # A mirror that is offline knows of a marker only that it exists.
+            # An offline mirror knows that a marker exists, but does not have its content.
             markers.append(marker if marker.body else new_marker(memory_id))
         if not self._dry_run:
             apply_markers(self._target, markers)
@@ -165,7 +170,7 @@ class Copier:
                 if proposal:
                     writes.append(proposal)
                 else:
-                    vars(self._counts)[_COUNTS[action]] += 1
+                    vars(self._counts)[_COUNT_FIELDS[action]] += 1
             made = [True] * len(writes) if self._dry_run else self._target.commit(writes)
             done = list(compress(writes, made))
             self._counts.copied += len(done)
@@ -175,22 +180,23 @@ class Copier:
                 return
 
     def _existing(self, memory: Memory, theirs: Stored | None) -> Existing:
+        """Return what the target knows about a memory from the source."""
         if theirs:
             return Existing(
                 theirs.memory, theirs.memory.text != memory.text and self._is_barred(memory)
             )
-        barred = self._there.has(ERASED + memory.id) or self._is_barred(memory)
+        barred = self._target_docs.has(ERASED + memory.id) or self._is_barred(memory)
         return Existing(None, barred, self._is_key_taken(memory))
 
     def _is_key_taken(self, memory: Memory) -> bool:
         """Return whether the target used a memory's key for a record that the source never had."""
         if memory.framework is None or memory.key is None:
             return False
-        if self._there.has(ERASED + memory.id):
+        if self._target_docs.has(ERASED + memory.id):
             marker = self._target.fetch(ERASED + memory.id)
             return marker is not None and (memory.created or EPOCH) > erased_at(marker)
         lookup = Lookup(self._target, App(memory.framework, str(memory.app)))
-        holder = lookup.find(memory.collection, memory.key, None, self._there.get).live
+        holder = lookup.find(memory.collection, memory.key, None, self._target_docs.get).live
         if holder is None or memory.is_forgotten or holder.memory.id in self._erased:
             return False
         earlier = _stored(self._source, holder.memory.id)
@@ -216,7 +222,7 @@ class Copier:
         """Return a memory of the store at `base` as the target would hold it, with some changes."""
         memory, resource = stored
         body = resource.body
-        # Other apps write absolute IRIs, which would go on naming the old store.
+        # Other apps write absolute IRIs, which must not keep pointing at the old store.
         if changes or resource.media_type != TURTLE or base.encode() in body:
             triples = read_triples(body, resource.media_type, memory.url)
             body = write_document(base, memory.id, changes, triples)
@@ -227,9 +233,10 @@ class Copier:
         return Stored(moved, memory_resource(moved, body, TURTLE))
 
     def _proposal(self, new: Stored, old: Stored | None, *, housekeeping: bool) -> Proposal:
+        """Return the conditional write that stores a memory and its sidecar in the target."""
         memory = new.memory
         name, old_name = sidecar_name(memory), old and sidecar_name(old.memory)
-        sidecar = self._here.get(name) if name and not self._there.has(name) else None
+        sidecar = self._source_docs.get(name) if name and not self._target_docs.has(name) else None
         change = Change(
             memory.id,
             new.resource,
@@ -240,10 +247,13 @@ class Copier:
         )
         return Proposal(change, memory, not old, old.memory if old else None, housekeeping)
 
-    def _extras(self) -> Iterator[Change]:
-        """Yield the models' probes, and the annexes of memories that are the same on both sides."""
-        for name in self._here.names(ANNEXES, SETTINGS):
-            ours, theirs = self._here.get(name), self._there.version(name)[1]
+    def _annexes_and_settings(self) -> Iterator[Change]:
+        """Yield writes for missing settings, and for annexes of memories that both sides share.
+
+        The settings include the embedding models' probes, but not the owner's labels.
+        """
+        for name in self._source_docs.names(ANNEXES, SETTINGS):
+            ours, theirs = self._source_docs.get(name), self._target_docs.version(name)[1]
             if ours is None or ours.fault or name == OWNERS or ours.etag == theirs:
                 continue
             if (memory_id := memory_of(name)) is None:
@@ -251,7 +261,7 @@ class Copier:
                     yield Change(name, ours, ABSENT)
                 continue
             one, other = (_stored(each, memory_id) for each in (self._source, self._target))
-            is_due = theirs is None or self._there.version(memory_id)[0] > self._began
+            is_due = theirs is None or self._target_docs.version(memory_id)[0] > self._target_head
             if is_due and one and other and one.memory.updated == other.memory.updated:
                 yield Change(name, ours, theirs or ABSENT, ERASED + memory_id)
 

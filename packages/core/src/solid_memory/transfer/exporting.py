@@ -29,24 +29,28 @@ from solid_memory.repository.settings import OWNERS
 from solid_memory.repository.user_erasure import STAMPS
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.transfer.choosing import writer_for
-from solid_memory.transfer.copying import read_in
-from solid_memory.transfer.formats.lossless import is_kept
+from solid_memory.transfer.copying import sync_existing
+from solid_memory.transfer.formats.lossless import is_exportable
 
 _PAGE = 256
 
 
 @dataclass
 class Exported:
+    """The result of `export_memories`."""
+
     format: str
+    """The name of the format that was written."""
     memories: int = 0
+    """The number of memories in the file."""
     forgotten: int = 0
-    """Those of `memories` that are forgotten."""
+    """The part of `memories` that is forgotten."""
     hidden: int = 0
-    """Forgotten memories that were left out."""
+    """The memories that were left out because they, or their sources, are forgotten."""
     skipped: int = 0
-    """Documents that are no memories or can't be read, and so are not in the file."""
+    """The documents that were left out because they are not memories or can't be read."""
     unclaimed: int = 0
-    """Records with no user that may be the exported user's, and were left out."""
+    """The records that were left out because they have no user, but may be the exported user's."""
 
 
 def export_memories(
@@ -61,10 +65,31 @@ def export_memories(
     overwrite: bool = False,
     progress: Progress = True,
 ) -> Exported:
-    """Write to a path, whose suffix names the format, or to a binary file.
+    """Write a store's memories, or one user's, to a file.
 
-    A format that can restore the store holds forgotten memories even without `include_forgotten`.
-    `user`, `tenant` and `unclaimed` choose the same records as they do for `erase_user`.
+    Args:
+        store: The store to export.
+        file: A path or a binary file. A path is written completely or not at all, and only you can
+            read it.
+        format: The format's name. By default a path's suffix decides, and a binary file gets
+            "jsonl".
+        user: If set, export only this user's records, which are those that `erase_user` would
+            erase.
+        tenant: The tenant that the user is in, if any.
+        unclaimed: Also export the records with no user whose key or collection names the user.
+        include_forgotten: Include forgotten memories. A format that can restore the store always
+            includes them.
+        overwrite: Replace the file if it exists.
+        progress: True to draw a bar on a terminal, or a function that takes `(done, total)`.
+
+    Returns:
+        The counts of what was written and what was left out.
+
+    Raises:
+        InvalidInputError: If the format is unknown, the file exists and `overwrite` is false,
+            `user` is not valid, or `tenant` or `unclaimed` is given without `user`.
+        NotFoundError: If there is no store at the location.
+        StorageError: If the store can't be read, or the path can't be written.
     """
     if user is None and (tenant is not None or unclaimed):
         raise InvalidInputError("tenant and unclaimed are for one user's export; give the user too")
@@ -72,8 +97,8 @@ def export_memories(
     is_path = isinstance(file, str | os.PathLike)
     name, chosen = writer_for(format, str(file) if is_path else None)
     assert chosen.write is not None
-    with _created(file, overwrite) as opened, reporting("Exporting", progress) as report:
-        read_in(store)
+    with _open_output(file, overwrite) as opened, reporting("Exporting", progress) as report:
+        sync_existing(store)
         counts, ids = Exported(name), None
         if label is not None:
             found = store.find_user(label)
@@ -86,8 +111,8 @@ def export_memories(
 
 
 @contextmanager
-def _created(file: File, overwrite: bool) -> Iterator[BinaryIO]:
-    """Private, and whole or not at all."""
+def _open_output(file: File, overwrite: bool) -> Iterator[BinaryIO]:
+    """Yield the file to write to. A path gets a private file that appears only when complete."""
     if not isinstance(file, str | os.PathLike):
         yield file
         return
@@ -97,32 +122,36 @@ def _created(file: File, overwrite: bool) -> Iterator[BinaryIO]:
             raise InvalidInputError(f"{file} is not a file")
         if os.path.lexists(path) and not overwrite:
             raise FileExistsError
-        # It has no name until it is whole, so an export that is killed leaves nothing behind.
-        with tempfile.TemporaryFile(dir=path.parent) as spool:
-            yield spool
-            _publish(spool, path, overwrite)
+        # The file has no name until it is complete, so an export that is killed leaves nothing
+        # behind.
+        with tempfile.TemporaryFile(dir=path.parent) as temporary:
+            yield temporary
+            _publish(temporary, path, overwrite)
     except FileExistsError:
         raise InvalidInputError(f"{file} exists; to replace it, give --overwrite") from None
     except OSError as error:
         raise StorageError(f"can't write {file}: {error.strerror}") from error
 
 
-def _publish(spool: BinaryIO, path: Path, overwrite: bool) -> None:
+def _publish(temporary: BinaryIO, path: Path, overwrite: bool) -> None:
+    """Copy the finished export to a file beside `path`, and then rename that to `path`."""
     handle, draft = tempfile.mkstemp(".part", "solid-memory-", path.parent)
     try:
         with open(handle, "wb") as opened:
-            spool.seek(0)
-            shutil.copyfileobj(spool, opened)
+            temporary.seek(0)
+            shutil.copyfileobj(temporary, opened)
             opened.flush()
             os.fsync(handle)
         if not overwrite:
-            path.touch(0o600, exist_ok=False)  # One may have appeared meanwhile.
+            path.touch(0o600, exist_ok=False)  # A file may have appeared in the meantime.
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
 
 
 class _Contents:
+    """The `Contents` that a format's writer is given. It counts what the writer reads."""
+
     def __init__(
         self,
         store: MemoryStore,
@@ -132,12 +161,12 @@ class _Contents:
         report: Report,
     ) -> None:
         self.base, self.counts = store.container, counts
-        self._repository, self._replica = store.repository, store.repository.resources
-        self._ids, self._forgotten, self._report = ids, forgotten, report
+        self._repository, self._resources = store.repository, store.repository.resources
+        self._ids, self._include_forgotten, self._report = ids, forgotten, report
 
     def memories(self) -> Iterator[Memory]:
-        for memory, _ in self._each():
-            if self._forgotten or (
+        for memory, _ in self._read_memories():
+            if self._include_forgotten or (
                 not memory.is_forgotten and source_is_current(self._repository, memory)
             ):
                 yield self._counted(memory)
@@ -145,22 +174,22 @@ class _Contents:
                 self.counts.hidden += 1
 
     def documents(self) -> Iterator[Document]:
-        for memory, triples in self._each():
+        for memory, triples in self._read_memories():
             self._counted(memory)
             yield Document(memory.id, write_document(self.base, memory.id, {}, triples))
-            sidecar = filter(None, [sidecar_name(memory)])
-            yield from self._resources([*sidecar, *self._replica.names(f"{ANNEXES}{memory.id}_")])
-        # Last, so that an erasure which came meanwhile is in the file.
-        rest = [n for n in self._replica.names(SETTINGS, ERASED) if not n.startswith(STAMPS)]
+            annexes = self._resources.names(f"{ANNEXES}{memory.id}_")
+            yield from self._non_memories([*filter(None, [sidecar_name(memory)]), *annexes])
+        # Markers come last, so that an erasure made during the export is in the file.
+        rest = [n for n in self._resources.names(SETTINGS, ERASED) if not n.startswith(STAMPS)]
         if self._ids is not None:
             rest = [name for name in rest if name.startswith(SETTINGS) and name != OWNERS]
-        yield from self._resources(rest)
+        yield from self._non_memories(rest)
 
-    def _resources(self, names: list[str]) -> Iterator[Document]:
-        for name in filter(is_kept, names):
-            resource = self._replica.get(name)
+    def _non_memories(self, names: list[str]) -> Iterator[Document]:
+        for name in filter(is_exportable, names):
+            resource = self._resources.get(name)
             if resource and not resource.body and name.startswith(ERASED):
-                # A mirror knows of a marker only that it exists.
+                # A mirror knows that a marker exists, but does not have its content.
                 resource = self._repository.fetch(name)
                 if not (resource and resource.body):
                     resource = new_marker(name.removeprefix(ERASED))
@@ -174,11 +203,11 @@ class _Contents:
         self.counts.forgotten += memory.is_forgotten
         return memory
 
-    def _names(self) -> Iterator[str]:
-        """Those of the memories to export, by user and oldest first."""
+    def _sorted_names(self) -> Iterator[str]:
+        """Yield the ids of the memories to export, grouped by user and oldest first."""
         with closing(TemporaryDatabase("CREATE TABLE found (user, created, name)")) as order:
-            for name in self._replica.members() if self._ids is None else self._ids:
-                if (resource := self._replica.get(name)) is None:
+            for name in self._resources.members() if self._ids is None else self._ids:
+                if (resource := self._resources.get(name)) is None:
                     continue
                 if resource.partition != SKIPPED and (memory := decode(self.base, resource)):
                     row = (memory.user or "", (memory.created or EPOCH).timestamp(), name)
@@ -195,13 +224,13 @@ class _Contents:
                 yield from (name for (name,) in page)
             self._report(total, total)
 
-    def _each(self) -> Iterator[tuple[Memory, list[Quad]]]:
-        for name in self._names():
-            stored, url = self._replica.get(name), self.base + name
+    def _read_memories(self) -> Iterator[tuple[Memory, list[Quad]]]:
+        for name in self._sorted_names():
+            stored, url = self._resources.get(name), self.base + name
             if stored is None or stored.partition == SKIPPED:
                 continue
-            said = read_triples(stored.body, stored.media_type, url)
-            triples = list(without_file_references(said, self.base))
+            parsed = read_triples(stored.body, stored.media_type, url)
+            triples = list(without_file_references(parsed, self.base))
             if values := read_values(triples, url):
                 yield (
                     trusted_memory(values | {"id": name, "url": url, "etag": stored.etag}),

@@ -1,4 +1,4 @@
-"""What an import has read so far, kept out of RAM."""
+"""What an import has read so far, kept in a temporary database so that memory use is bounded."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,10 +7,13 @@ from solid_memory.model.data import text_hash
 
 
 def digest(*parts: object) -> bytes:
+    """Return a short hash of some values, for use as a key in the index."""
     return text_hash(ascii(parts))[:12]
 
 
 class ImportIndex(TemporaryDatabase):
+    """Remembers the records read so far, their extra tags, and the plain copies to replace."""
+
     def __init__(self) -> None:
         super().__init__(
             "CREATE TABLE seen (digest BLOB PRIMARY KEY, value) WITHOUT ROWID",
@@ -26,9 +29,11 @@ class ImportIndex(TemporaryDatabase):
         self.query("REPLACE INTO seen VALUES (?, ?)", (key, value))
 
     def supersede(self, copy: str, original: str) -> None:
+        """Record that a memory from a backup replaces its plain copy in the target."""
         self.query("REPLACE INTO superseded VALUES (?, ?)", (copy, original))
 
     def superseded(self) -> list[tuple[str, str]]:
+        """Return the id of each plain copy to replace, with the id of its replacement."""
         return self.query("SELECT * FROM superseded")
 
     def add_tags(self, name: str, tags: Iterable[str]) -> None:
@@ -36,7 +41,7 @@ class ImportIndex(TemporaryDatabase):
             self.query("INSERT OR IGNORE INTO tags VALUES (?, ?)", (name, tag))
 
     def tags(self) -> Iterator[tuple[str, list[str]]]:
-        """Each memory's, in the order in which they came."""
+        """Yield each memory's id and its extra tags, in the order in which they were read."""
         name = ""
         while name := self.query("SELECT min(name) FROM tags WHERE name > ?", (name,))[0][0]:
             rows = self.query("SELECT tag FROM tags WHERE name = ? ORDER BY rowid", (name,))

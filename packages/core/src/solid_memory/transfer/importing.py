@@ -1,4 +1,4 @@
-"""Importing files: all of them are checked before anything is written."""
+"""Importing files. All of them are checked before anything is written."""
 
 from contextlib import closing
 
@@ -11,8 +11,8 @@ from solid_memory.repository.erasure import erase
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.transfer.copying import Copier
 from solid_memory.transfer.imported import Imported
-from solid_memory.transfer.reading import Reading, expanded
-from solid_memory.transfer.staging import Stage
+from solid_memory.transfer.reading import FileReader, expand_folders
+from solid_memory.transfer.staging import Staging
 
 
 def import_memories(
@@ -24,20 +24,39 @@ def import_memories(
     day_first: bool | None = None,
     progress: Progress = True,
 ) -> Imported:
-    """Each file is a path, a binary file, or a folder of Markdown notes. Safe to repeat.
+    """Import memories from files. It is safe to repeat this, since nothing is imported twice.
 
-    `user` is for the records that name none. If any record is bad, nothing is imported.
+    Every record is checked first. If any is invalid, nothing is imported.
+
+    Args:
+        store: The store to import into.
+        *files: The files to read. Each is a path, a binary file, or a folder of Markdown notes.
+        user: The user for records that have none. By default they are about the store's owner.
+        format: The name of the files' format. By default each file's content or suffix decides.
+        dry_run: Work out what would happen, and write nothing.
+        day_first: Whether 01/02/2027 means 1 February. By default an ambiguous date is an error.
+        progress: True to draw a bar on a terminal, or a function that takes `(done, total)`.
+
+    Returns:
+        The counts of what became of each record.
+
+    Raises:
+        InvalidInputError: If `user` is empty or reserved, a file can't be read, or a record is
+            invalid or is refused by a write policy. The message gives the file and line of the
+            first ten faults.
+        PluginError: If a record needs an adapter that is not installed.
+        StorageError: If the store can't be reached or written.
     """
     if user is not None and literal_user(LABEL.clean("user", user)) is None:
         raise InvalidInputError(f"{user} names no one; with no user, records are the owner's")
     store.repository.refresh(full=dry_run)
     store.repository.check_online()
-    with closing(Stage(store, user)) as stage:
-        reading = Reading(stage, format, user, day_first)
+    with closing(Staging(store, user)) as stage:
+        reader = FileReader(stage, format, user, day_first)
         with stage.replica.transaction(), reporting("Checking", progress) as report:
-            for file in expanded(files, stage.counts):
-                reading.read(file, report)
-            reading.check()
+            for file in expand_folders(files, stage.counts):
+                reader.read(file, report)
+            reader.check()
             labels = stage.finish()
         owners = _adopt_owners(store, labels, stage.counts, dry_run=dry_run)
         _copy_staged(stage, store, progress, dry_run=dry_run)
@@ -63,7 +82,8 @@ def _adopt_owners(
     return labels
 
 
-def _copy_staged(stage: Stage, store: MemoryStore, progress: Progress, *, dry_run: bool) -> None:
+def _copy_staged(stage: Staging, store: MemoryStore, progress: Progress, *, dry_run: bool) -> None:
+    """Copy the staged memories into the store, and add the results to the counts."""
     counts, target = stage.counts, store.repository
     if not dry_run:
         store.sync()
@@ -72,10 +92,11 @@ def _copy_staged(stage: Stage, store: MemoryStore, progress: Progress, *, dry_ru
         copied = copier.run(progress if stage.replica.head() else False)
         superseded = [
             copy
-            for copy, original in stage.superseded()
+            for copy, original in stage.index.superseded()
             if target.resources.has(original) or (dry_run and copier.plan(original)[1])
         ]
-    # A plain copy goes only once the whole memory is here, so that an interruption loses nothing.
+    # Erase a plain copy only after its replacement is stored, so that an interruption loses
+    # nothing.
     if not dry_run:
         erase(target, superseded)
     counts.imported += copied.copied

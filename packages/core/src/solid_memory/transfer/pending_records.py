@@ -1,4 +1,4 @@
-"""The frameworks' own records in an import: checked, set aside, and then moved in."""
+"""The adapters' records in an import, which are checked first and written at the end."""
 
 import pickle
 import tempfile
@@ -21,6 +21,8 @@ _REPORTED_EVERY = 256
 
 
 class PendingRecords:
+    """Holds adapters' records in a temporary file until the whole import has been checked."""
+
     def __init__(self, target: MemoryStore, seen: ImportIndex, counts: Imported) -> None:
         self._target, self._seen, self._counts = target, seen, counts
         self._views: dict[tuple[str, str], View] = {}
@@ -34,7 +36,10 @@ class PendingRecords:
         self._file.close()
 
     def add(self, record: AdapterRecord) -> Memory | None:
-        """Gives the memory that it would make, if any. Raises if it can't be stored."""
+        """Check and hold a record, and return the memory that it would make, if any.
+
+        Raises an error if the record can't be stored.
+        """
         view, put = self._view(record.framework, record.app), record.put
         values, statement = view.writer.values(put)
         key = digest(view.origin, put.collection, put.key)

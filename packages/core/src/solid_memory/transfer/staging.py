@@ -1,4 +1,8 @@
-"""Checking a file's records, and setting those aside that a store may need."""
+"""Checking an import's records, and holding those that the store may need until all are checked.
+
+A plain record has only a text and a few fields, like a row of a CSV file. A plain copy is a memory
+that was imported from such a record in another store's Markdown or CSV export.
+"""
 
 import re
 
@@ -25,17 +29,17 @@ from solid_memory.repository.policies import WritePolicies
 from solid_memory.repository.repository import Repository
 from solid_memory.repository.settings import OWNERS, read_owners
 from solid_memory.store.memory_store import MemoryStore
-from solid_memory.transfer.formats.lossless import is_kept
-from solid_memory.transfer.identity import copy_id, copy_ids, imported_id, namesakes
+from solid_memory.transfer.formats.lossless import is_exportable
+from solid_memory.transfer.identity import candidate_ids, copy_id, copy_ids, imported_id
 from solid_memory.transfer.import_index import ImportIndex, digest
 from solid_memory.transfer.imported import Imported
 from solid_memory.transfer.pending_records import PendingRecords
 
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,64}/[\w.+-]{1,64}", re.ASCII)
-_PREVIEWED = 5
+_PREVIEW_SIZE = 5
 
 
-class Stage:
+class Staging:
     """Holds an import's checked records in temporary files, until all of them have been read.
 
     Memories go in `replica`, from which they are copied. Adapters' records go in `records`.
@@ -46,15 +50,16 @@ class Stage:
         self.replica = Replica(None)
         self.replica.spill()
         self.users: set[str | None] = set()
-        self._target, self._repository = target, target.repository
-        self._there, self._owners = target.repository.resources, target.owners()
+        """The users whose agents will see the new memories. None stands for the owner."""
+        self._repository = target.repository
+        self._target_docs, self._owners = target.repository.resources, target.owners()
         self._base, self._user = target.container, user and str(user)
-        self._seen = ImportIndex()
-        self.records = PendingRecords(target, self._seen, self.counts)
+        self.index = ImportIndex()
+        self.records = PendingRecords(target, self.index, self.counts)
 
     def close(self) -> None:
         self.records.close()
-        self._seen.close()
+        self.index.close()
         self.replica.close()
 
     def as_source(self) -> Repository:
@@ -62,32 +67,36 @@ class Stage:
         return open_repository(LocalBackend(self.replica, self._base), WritePolicies(None), None)
 
     def add(self, entry: Entry) -> None:
-        """Raises for a record that can't be stored."""
+        """Check one entry of a file, and stage or count it. Raise if it can't be stored."""
         record = entry.record
         if isinstance(record, Invalid):
             raise InvalidInputError(record.reason)
         if isinstance(record, Document) and not is_member(record.name):
-            self._resource(record)
+            self._add_resource(record)
             return
         text = record.text if isinstance(record, MemoryData) else None
-        if entry.id is not None and self._settles(entry.id, text):
+        if entry.id is not None and self._count_if_known(entry.id, text):
             pass
         elif isinstance(record, LeftOut):
             self.counts.left_out[record.reason] += 1
             return
         elif isinstance(record, Document):
-            self._document(record)
+            self._add_document(record)
         elif isinstance(record, AdapterRecord):
             if memory := self.records.add(record):
-                self._note(memory)
+                self._note_for_summary(memory)
         else:
-            self._plain(record, entry.id)
+            self._add_plain(record, entry.id)
         self.counts.found += 1
 
     def finish(self) -> tuple[str, ...]:
-        """Settle what took the whole of the files to know. Gives the owner's labels in them."""
-        for name, tags in self._seen.tags():
-            if stored := self._staged(name):
+        """Finish the work that needs all the files, and return the owner's labels in them.
+
+        Repeated records' tags are merged. A memory that got a new id along with its user gets its
+        sidecars and annexes under that id.
+        """
+        for name, tags in self.index.tags():
+            if stored := self._in_staging(name):
                 keywords = tuple(dict.fromkeys((*stored.memory.keywords, *tags)))
                 self._put(Edit(name, {"keywords": keywords}, stored))
         for name in self.replica.names(VECTORS, ANNEXES) if self._user else ():
@@ -100,18 +109,14 @@ class Stage:
         self.replica.remove(OWNERS)
         return owners
 
-    def superseded(self) -> list[tuple[str, str]]:
-        """The target's plain copies of memories that are staged whole, and those memories."""
-        return self._seen.superseded()
-
-    def _settles(self, name: str, text: str | None) -> bool:
-        """Whether the store has or had this memory, which is then counted and left be."""
+    def _count_if_known(self, name: str, text: str | None) -> bool:
+        """If the target has or has erased this id, count the record and return True."""
         if not is_member(name) or len(name) > 1024 or not name.isascii():
             return False
-        held = self._held(name)
-        if held is None and not self._there.has(ERASED + name):
+        held = self._in_target(name)
+        if held is None and not self._target_docs.has(ERASED + name):
             return False
-        # A plain record has no time of its last change, so it never replaces what is here.
+        # A plain record has no time of its last change, so it never replaces a stored memory.
         differs = held and text is not None and normal_text(text) != normal_text(held.memory.text)
         incoming = Incoming({"text": text} if differs else {})
         existing = Existing(held.memory) if held else Existing(barred=True)
@@ -121,72 +126,81 @@ class Stage:
         self.counts.kept += action is Action.KEEP
         return True
 
-    def _held(self, name: str) -> Stored | None:
-        return self._decoded(self._there.get(name))
+    def _in_target(self, name: str) -> Stored | None:
+        return self._decode(self._target_docs.get(name))
 
-    def _staged(self, name: str) -> Stored | None:
-        return self._decoded(self.replica.get(name))
+    def _in_staging(self, name: str) -> Stored | None:
+        return self._decode(self.replica.get(name))
 
-    def _decoded(self, resource: Resource | None) -> Stored | None:
+    def _decode(self, resource: Resource | None) -> Stored | None:
         if resource is None or resource.partition == SKIPPED:
             return None
         memory = decode(self._base, resource)
         return Stored(memory, resource) if memory else None
 
     def _user_of(self, data: MemoryData, exported_id: str | None) -> str | None:
-        """Anyone can call themselves "(owner)", so that counts only in a store's own export."""
+        """Return the user for a plain record.
+
+        Anyone can write "(owner)" in a file, so that label is accepted only in a store's own
+        export.
+        """
         if data.user and not (literal_user(data.user) or is_labelled(exported_id or "")):
             raise InvalidInputError(f"its user, {data.user}, names no one; change or remove it")
         return (self._user or data.user) if data.user in (None, OWNER) else data.user
 
-    def _plain(self, data: MemoryData, original: str | None) -> None:
+    def _add_plain(self, data: MemoryData, original: str | None) -> None:
+        """Stage a plain record, unless it repeats an earlier one or the target already knows it."""
         user, content = self._user_of(data, original), normal_text(data.text)
         values = values_of(data) | {"text": data.text, "user": user and str(user)}
         name = imported_id(user, content, data.created)
         if original and is_uuid(original):
-            # Someone may have duplicated a row, id and all, to write another text in it.
+            # Someone may have duplicated a row, including its id, and changed the text.
             key, row = digest("row", original), digest(user, content)
-            if (earlier := self._seen.get(key)) in (None, row):
+            if (earlier := self.index.get(key)) in (None, row):
                 name = copy_id(original, has_user=data.user not in (None, OWNER), given_user=user)
-            self._seen.put(key, earlier or row)
-        if self._seen.get(key := digest(name)):
+            self.index.put(key, earlier or row)
+        if self.index.get(key := digest(name)):
             self.counts.repeated += 1
-            self._repeat(name, values)
+            self._merge_repeat(name, values)
             return
-        self._seen.put(key, b"seen")
-        if self._settles(name, data.text):
+        self.index.put(key, b"seen")
+        if self._count_if_known(name, data.text):
             return
         for label in dict.fromkeys((user, *about_whom(user, None, self._owners))):
             ids = imported_id(label, content), imported_id(label, content, data.created)
             known = [
-                *namesakes(self._there, *ids),
+                *candidate_ids(self._target_docs, *ids),
                 *([imported_id(label, original)] if original else []),
             ]
-            if any(self._settles(each, data.text) for each in known):
+            if any(self._count_if_known(each, data.text) for each in known):
                 return
-        self._note(self._put(Edit(name, values)))
+        self._note_for_summary(self._put(Edit(name, values)))
 
-    def _repeat(self, name: str, values: Values) -> None:
-        self._seen.add_tags(name, values.get("keywords", ()))
-        if "invalidated_at" in values and (held := self._staged(name)):
+    def _merge_repeat(self, name: str, values: Values) -> None:
+        """Give an earlier record the tags and the tombstone of a record that repeats it."""
+        self.index.add_tags(name, values.get("keywords", ()))
+        if "invalidated_at" in values and (held := self._in_staging(name)):
             self._put(Edit(name, {"invalidated_at": values["invalidated_at"]}, held))
 
     def _put(self, edit: Edit) -> Memory:
+        """Check a memory against the target's write policies, and stage it."""
         proposal = self._repository.propose(edit)._replace(is_new=True)
         self._repository.check([proposal])
         assert proposal.change.resource is not None
         self.replica.put(proposal.change.resource)
         return proposal.memory
 
-    def _note(self, memory: Memory) -> None:
-        if len(self.counts.preview) < _PREVIEWED and not memory.is_forgotten:
+    def _note_for_summary(self, memory: Memory) -> None:
+        """Add a new memory to the preview, and record whose agents will see it."""
+        if len(self.counts.preview) < _PREVIEW_SIZE and not memory.is_forgotten:
             self.counts.preview.append(memory)
         is_shared = memory.user is not None or not (memory.origin or is_labelled(memory.id))
         if is_shared and not (memory.private or memory.is_forgotten):
             self.users.add(None if memory.user == OWNER else memory.user)
 
-    def _resource(self, document: Document) -> None:
-        if not is_kept(document.name):
+    def _add_resource(self, document: Document) -> None:
+        """Stage a sidecar, annex, erasure marker or setting from a backup."""
+        if not is_exportable(document.name):
             raise InvalidInputError("its name is not that of a sidecar, annex, marker or setting")
         if not _MEDIA_TYPE.fullmatch(document.media_type):
             raise InvalidInputError("its media type is damaged")
@@ -195,54 +209,59 @@ class Stage:
         self.replica.put(make_resource(self._base, *document))
         if document.name.startswith(ERASED):
             copies = copy_ids(document.name.removeprefix(ERASED), self._user)
-            for name in filter(self._there.has, copies):
+            for name in filter(self._target_docs.has, copies):
                 self.replica.put(new_marker(name))
 
-    def _yields_to_copy(self, memory: Memory) -> bool:
-        """Whether a plain copy of it was erased or changed here. If not, it replaces the copy."""
+    def _plain_copy_wins(self, memory: Memory) -> bool:
+        """Return whether the target erased or changed a plain copy of a memory from a backup.
+
+        A copy that has not been changed is marked to be replaced by the memory.
+        """
         for name in copy_ids(memory.id, self._user):
-            copy = self._held(name)
+            copy = self._in_target(name)
             is_marked = copy and (copy.memory.is_forgotten or copy.memory.hidden_from)
             if copy and copy.memory.updated <= memory.updated and not is_marked:
-                self._seen.supersede(name, memory.id)
-            elif not self._there.has(memory.id) and self._settles(name, memory.text):
+                self.index.supersede(name, memory.id)
+            elif not self._target_docs.has(memory.id) and self._count_if_known(name, memory.text):
                 return True
         return False
 
-    def _document(self, document: Document) -> None:
+    def _add_document(self, document: Document) -> None:
+        """Stage a whole memory from a backup."""
         if self._repository.name_of(document.name) != document.name:
             raise InvalidInputError("its id is not the name of a document")
         resource = make_resource(self._base, *document)
         if (memory := decode(self._base, resource)) is None:
             raise InvalidInputError("it holds no memory")
         if self._user and not (memory.user or memory.origin or is_labelled(memory.id)):
-            if self._settles(memory.id, memory.text):
+            if self._count_if_known(memory.id, memory.text):
                 return
-            memory, resource = self._given_a_user(memory, resource)
+            memory, resource = self._with_user(memory, resource)
         elif self._user and memory.user == OWNER:
-            # That was the owner of the store that it came from, unless it came from this one.
-            held = self._held(memory.id)
+            # The label meant the owner of the exported store, so keep it only if that was this
+            # store.
+            held = self._in_target(memory.id)
             if held is None or held.memory.user != OWNER:
-                memory, resource = self._given_a_user(memory, resource)
+                memory, resource = self._with_user(memory, resource)
         values = Incoming.from_memory(memory).values
-        if earlier := self._staged(memory.id):
+        if earlier := self._in_staging(memory.id):
             if not has_values(earlier.memory, values):
                 raise InvalidInputError("an earlier memory has the same id, and differs")
             self.counts.repeated += 1
             return
-        if self._yields_to_copy(memory):
+        if self._plain_copy_wins(memory):
             return
-        held = self._held(memory.id)
+        held = self._in_target(memory.id)
         if held and memory.is_forgotten and not held.memory.is_forgotten:
             self.counts.forgotten += 1
         is_unchanged = held and has_values(held.memory, values)
-        if not is_unchanged and not self._there.has(ERASED + memory.id):
+        if not is_unchanged and not self._target_docs.has(ERASED + memory.id):
             self._repository.check([Proposal(Change(memory.id, resource), memory, held is None)])
-            self._note(memory)
+            self._note_for_summary(memory)
         self.replica.put(resource)
 
-    def _given_a_user(self, memory: Memory, resource: Resource) -> tuple[Memory, Resource]:
-        """That takes an id of the kind that says so."""
+    def _with_user(self, memory: Memory, resource: Resource) -> tuple[Memory, Resource]:
+        """Return a memory with the import's user, under an id that marks it as having a user."""
         name = memory.id if is_labelled(memory.id) else imported_id(self._user, memory.id)
         changes: Values = {"user": self._user}
         if is_uuid(memory.id) and (sidecar := sidecar_name(memory)):

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from solid_memory.files.folder.pushing import Missing, Remote
     from solid_memory.files.folder.synced import Difference, Synced, SyncedFolder
 
-_TOKEN_ENV = "SOLID_MEMORY_FILES_TOKEN"
-_PATH = click.Path(path_type=Path)
+_TOKEN = "SOLID_MEMORY_FILES_TOKEN"
 _OUTCOMES = {
     "pushed": "Pushed {}",
     "merged": "Merged {}",
@@ -35,7 +34,7 @@ def _folder_command(*, create: bool) -> Callable[[Callable[..., None]], Callable
     """Return a decorator that adds the folder options, and passes the command a `SyncedFolder`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.argument("folder", metavar="DIR", type=_PATH)
+        @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
         @click.option("--name", metavar="PROJECT", help="The project's name on all machines.")
         @click.option("--exclude", multiple=True, metavar="GLOB", help="Don't sync these paths.")
         @click.option(
@@ -45,7 +44,7 @@ def _folder_command(*, create: bool) -> Callable[[Callable[..., None]], Callable
             show_envvar=True,
             help="Sync through a file memory server instead of opening the store.",
         )
-        @click.option("--token-file", type=_PATH, help=f"Default: the token in ${_TOKEN_ENV}.")
+        @click.option("--token-file", type=click.Path(path_type=Path), help=f"Default: ${_TOKEN}.")
         @owner_option
         @functools.wraps(command)
         def run(
@@ -95,14 +94,14 @@ def _open_remote(route: dict[str, str], create: bool) -> Remote:
         return FileMemory(open_store(route.get("store"), create=create))
     from solid_memory.files.service.client import Connection
 
-    token = os.environ.get(_TOKEN_ENV, "")
+    token = os.environ.get(_TOKEN, "")
     if path := route.get("token_file"):
         try:
             token = Path(path).read_text("utf-8-sig", "replace")
         except OSError as error:
             raise InvalidInputError(f"can't read the token in {path}: {error.strerror}") from None
     if not token.strip():
-        raise InvalidInputError(f"a server needs a token, in --token-file or ${_TOKEN_ENV}")
+        raise InvalidInputError(f"a server needs a token, in --token-file or ${_TOKEN}")
     return click.get_current_context().with_resource(Connection(route["server"], token.strip()))
 
 

@@ -48,19 +48,19 @@ def _open_project(
     name: str | None, owner: tuple[str, str, str] | None, graph: str | None
 ) -> tuple[FileMemory, Owner]:
     """Return the file memory and the project that the options name, or else its only project."""
-    from solid_memory.files.projects import described
+    from solid_memory.files.projects import display_name
 
     wanted, files = named_owner(name, owner), _open(graph)
     known = files.owners()
     if not known:
         raise NotFoundError("the store has no files yet; sync a folder that has some")
-    listed = ", ".join(sorted(map(described, known)))
+    listed = ", ".join(sorted(map(display_name, known)))
     if wanted is None:
         if len(known) != 1:
             raise InvalidInputError(f"give --name; the store's projects are: {listed}")
         return files, known[0]
     if wanted not in known:
-        raise NotFoundError(f"there is no project {described(wanted)}; the store has: {listed}")
+        raise NotFoundError(f"there is no project {display_name(wanted)}; the store has: {listed}")
     return files, wanted
 
 
@@ -69,19 +69,19 @@ def _open_project(
 @options.as_json
 def list_(graph: str | None, as_json: bool) -> None:
     """List the store's projects."""
-    from solid_memory.files.projects import described
+    from solid_memory.files.projects import display_name
 
     files, found = _open(graph), []
-    for owner in sorted(files.owners(), key=described):
+    for owner in sorted(files.owners(), key=display_name):
         if snapshot := files.read(owner):
             count = sum(not head.tombstone for head in snapshot.files.values())
-            found.append((described(owner), count, snapshot.committed_at))
+            found.append((display_name(owner), count, snapshot.committed_at))
     if as_json:
         print_json(
             dict(zip(("name", "files", "committed_at"), each, strict=True)) for each in found
         )
     else:
-        rows = [(name, f"{count:,}", _local_timestamp(when)) for name, count, when in found]
+        rows = [(name, f"{count:,}", _when(when)) for name, count, when in found]
         print_table(("PROJECT", "FILES", "CHANGED"), rows)
 
 
@@ -110,8 +110,7 @@ def log(path: str | None, limit: int, as_json: bool, **project: Any) -> None:
         print_json(commits)
     else:
         rows = [
-            (str(c["number"]), _local_timestamp(c["committed_at"]), c["change"], c["path"])
-            for c in commits
+            (str(c["number"]), _when(c["committed_at"]), c["change"], c["path"]) for c in commits
         ]
         print_table(("COMMIT", "WHEN", "CHANGE", "PATH"), rows)
 
@@ -168,12 +167,12 @@ def remember(user: str | None, stop: bool, **project: Any) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Don't ask for confirmation.")
 def erase(yes: bool, **project: Any) -> None:
     """Permanently erase a project's files and all their history from the store."""
-    from solid_memory.files.projects import described
+    from solid_memory.files.projects import display_name
 
     if project["name"] is None and not project["owner"]:
         raise click.UsageError("name the project to erase, with --name")
     files, owner = _open_project(**project)
-    what = printable(f"every revision of every file of {described(owner)}")
+    what = printable(f"every revision of every file of {display_name(owner)}")
     if not yes:
         confirm_erasing(what)
     files.erase(owner)
@@ -202,7 +201,8 @@ def limits(graph: str | None, **given: int | None) -> None:
         click.echo(f"{name.replace('_', ' ')}: {value:,}")
 
 
-def _local_timestamp(moment: str) -> str:
+def _when(moment: str) -> str:
+    """Format a commit's time in the local time zone."""
     from solid_memory.model.times import parse_time
 
     return local_time(parse_time(moment))

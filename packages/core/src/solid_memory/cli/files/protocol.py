@@ -73,10 +73,10 @@ def register(db: str, graph: str) -> None:
 @_graph_options
 def read(request: BinaryIO, db: str, graph: str) -> None:
     """Print the snapshot of the owner in FILE, as JSON."""
-    from solid_memory.files.wire import COVERAGE, Owner, Reading
+    from solid_memory.files.wire import COVERAGE, Owner, ReadReply
 
     owner = _read_request(Owner, request)
-    _print(Reading(COVERAGE, _open(db, graph).read(owner)))
+    _print(ReadReply(COVERAGE, _open(db, graph).read(owner)))
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""Which paths can be in a folder on every machine."""
+"""Rules for file names: which are excluded from a sync, and which work on every machine."""
 
 import os
 import re
@@ -11,26 +11,29 @@ from solid_memory.errors import InvalidInputError
 from solid_memory.files.projects import CONFLICT
 from solid_memory.files.wire import sha256
 
-# Hidden files are where secrets and repositories live. The rest are what editors leave.
-_LEFT_OUT = (".*", "*~", "#*#", "*.tmp", "*.tmp.*", "*.bak", "4913", "Thumbs.db", "desktop.ini")
+# Hidden files often hold secrets or repositories. The rest are left by editors and the system.
+_EXCLUDED = (".*", "*~", "#*#", "*.tmp", "*.tmp.*", "*.bak", "4913", "Thumbs.db", "desktop.ini")
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
 
-class Rules:
+class ExcludeRules:
+    """The built-in patterns of paths that are not synced, together with the user's own."""
+
     def __init__(self, exclude: Sequence[str]) -> None:
-        patterns = (translate(pattern.strip("/")) for pattern in (*_LEFT_OUT, *exclude))
+        patterns = (translate(pattern.strip("/")) for pattern in (*_EXCLUDED, *exclude))
         self._matches = re.compile("|".join(patterns)).match
         self.key = sha256(repr([*exclude]))[:8]
-        """The same for the same rules."""
+        """A short hash of the user's patterns, which shows whether they have changed."""
 
-    def leave_out(self, path: str) -> bool:
-        """Whether a pattern matches the path or one of its folders, by name or as a whole."""
+    def excludes(self, path: str) -> bool:
+        """Return whether a pattern matches the name or full path of a file or of its folders."""
         names = path.split("/")
         tried = {*names, *("/".join(names[:end]) for end in range(2, len(names) + 1))}
         return any(map(self._matches, tried))
 
 
 def check_names(paths: Iterable[str]) -> None:
+    """Raise if a path is invalid on this machine, or if two would collide on some file system."""
     seen: dict[str, tuple[str, bool]] = {}
     for path in sorted(paths):
         names = path.split("/")
@@ -48,7 +51,7 @@ def check_names(paths: Iterable[str]) -> None:
 
 
 def conflict_copy(path: str, text: str) -> str:
-    """The same on each try, so that a repeated sync makes no second copy."""
+    """Return the path for a conflict copy. A repeated sync gets the same path for the same text."""
     name = PurePosixPath(path)
     stem = name.stem.encode()[:200].decode(errors="ignore")
     return str(name.with_name(f"{stem}{CONFLICT}{sha256(text)[:8]}{name.suffix[:16]}"))

@@ -1,4 +1,4 @@
-"""Making old generations cheap: telling that one is unchanged, and emptying one safely."""
+"""Keeping old generations cheap, by detecting that one is unchanged and by emptying it safely."""
 
 import os
 import signal
@@ -11,10 +11,10 @@ from pathlib import Path
 from solid_memory.files.projects import CONFLICT
 from solid_memory.files.wire import sha256
 
-# A file's times move in steps, and a second edit within one step does not show in them.
+# File times have a limited resolution, so a second edit within one step does not change them.
 _SECOND = 1_000_000_000
 _FINE_STEP, _COARSE_STEP = _SECOND // 20, 3 * _SECOND
-_ASIDE = ".retiring"
+_TEMPORARY_NAME = ".retiring"
 
 
 def fingerprint(root: Path) -> str | None:
@@ -47,7 +47,7 @@ def is_open(path: Path) -> bool | None:
 
     try:
         with open(path, "rb", opener=lambda name, _: os.open(name, os.O_NONBLOCK)) as file:
-            # Whoever opens a leased file signals us. The default signal would end this process.
+            # Opening a leased file signals this process, and the default signal would end it.
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except BlockingIOError:
@@ -63,15 +63,16 @@ def remove_unedited(root: Path, texts: Mapping[str, str]) -> None:
     """Remove the files that still have these texts. The folders stay, as a shell may be in one."""
     for path, text in texts.items():
         file = root / path
-        # Once it has another name no editor can open it, so what is checked is what is removed.
+        # No editor can open the file once it is renamed, so it can't change after the check.
         with suppress(FileNotFoundError):
-            aside = file.rename(file.with_name(_ASIDE))
+            aside = file.rename(file.with_name(_TEMPORARY_NAME))
             if is_open(aside) is not False or aside.read_bytes() != text.encode():
-                _put_back(aside, file)
+                _restore(aside, file)
             aside.unlink()
 
 
-def _put_back(aside: Path, file: Path) -> None:
+def _restore(aside: Path, file: Path) -> None:
+    """Give a file its name back, or a conflict copy's name if a new file has taken that."""
     try:
         os.link(aside, file)
     except FileExistsError:

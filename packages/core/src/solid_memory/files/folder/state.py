@@ -1,4 +1,4 @@
-"""What this machine knows about one synced folder.
+"""What this machine knows about one synced folder, kept in SQLite.
 
 A source is a folder whose edits are pushed: the agent's own, or a generation. Its bases are the
 texts that its files had when they were last staged or pushed.
@@ -15,8 +15,12 @@ from solid_memory.backends.sqlite.database import Database
 from solid_memory.files.wire import Intent, Owner, Snapshot, decode, encode, sha256
 
 T = TypeVar("T")
-SEEN, OWED = "seen", "owed"
-"""Two sets of texts that are kept like a source's bases."""
+REMOTE, QUEUED = "seen", "owed"
+"""The names under which two more sets of texts are stored, as if they were a source's bases.
+
+`REMOTE` holds the texts of the last snapshot. `QUEUED` holds texts that are waiting to be pushed
+after `start_over`.
+"""
 _VERSION = 1
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -26,15 +30,19 @@ _SCHEMA = (
 )
 
 
-class Binding(Struct, frozen=True):
+class FolderConfig(Struct, frozen=True):
+    """The settings that a synced folder remembers between runs."""
+
     folder: str
     owner: Owner
     exclude: list[str]
     route: dict[str, str]
-    """How the command line reached the store."""
+    """The store or server that the command line last used for this folder."""
 
 
 class Edit(NamedTuple):
+    """A change to one file in a source. `base` is None for a new file, `text` for a deleted one."""
+
     source: str
     path: str
     base: str | None
@@ -42,74 +50,80 @@ class Edit(NamedTuple):
 
 
 class Pending(Struct, frozen=True):
-    """A commit that may or may not have been stored, and the edit that it settles."""
+    """A commit that may or may not have been stored, and the edit that it pushes."""
 
     intent: Intent
     edit: Edit
 
 
 class State:
+    """The database of a synced folder's settings, bases and pending commit."""
+
     def __init__(self, path: Path) -> None:
         self._database = Database(path, _SCHEMA, _VERSION)
         self._query = self._database.query
 
-    def binding(self) -> Binding | None:
-        return self._get("binding", Binding)
+    def config(self) -> FolderConfig | None:
+        return self._get("binding", FolderConfig)
 
-    def bind(self, binding: Binding) -> None:
-        self._set("binding", binding)
+    def set_config(self, config: FolderConfig) -> None:
+        self._set("binding", config)
 
-    def seen(self) -> Snapshot | None:
-        """The newest snapshot whose texts this machine has had."""
+    def last_snapshot(self) -> Snapshot | None:
+        """Return the newest snapshot whose texts this machine has had."""
         return self._get("seen", Snapshot)
 
-    def see(self, snapshot: Snapshot, texts: Mapping[str, str]) -> None:
+    def save_snapshot(self, snapshot: Snapshot, texts: Mapping[str, str]) -> None:
         with self._database.transaction():
             self._set("seen", snapshot)
-            self._set_bases(SEEN, texts)
+            self._set_bases(REMOTE, texts)
 
-    def start_over(self, settled: Sequence[Edit], owed: Mapping[str, str]) -> None:
-        """Forget the store's history. `owed` is pushed in place of some edits."""
+    def start_over(self, dropped: Sequence[Edit], queued: Mapping[str, str]) -> None:
+        """Forget the store's history, mark the `dropped` edits as pushed, and queue other texts."""
         with self._database.transaction():
             for name in ("seen", "pending"):
                 self._set(name, None)
-            for edit in settled:
+            for edit in dropped:
                 self._set_base(edit.source, edit.path, edit.text)
-            self._set_bases(SEEN, {})
-            self._set_bases(OWED, owed)
+            self._set_bases(REMOTE, {})
+            self._set_bases(QUEUED, queued)
 
     def pending(self) -> Pending | None:
         return self._get("pending", Pending)
 
-    def hold(self, pending: Pending | None) -> None:
+    def set_pending(self, pending: Pending | None) -> None:
         self._set("pending", pending)
 
-    def settle(self, edit: Edit) -> None:
+    def mark_pushed(self, edit: Edit) -> None:
+        """Record that the store has an edit, and clear the pending commit."""
         with self._database.transaction():
-            self._set_base(edit.source, edit.path, None if edit.source == OWED else edit.text)
+            self._set_base(edit.source, edit.path, None if edit.source == QUEUED else edit.text)
             self._set("pending", None)
-            if edit.source != OWED:
+            if edit.source != QUEUED:
                 self.touch(edit.source)
 
     def sources(self) -> dict[str, float]:
-        """With when each was last in use, oldest source first."""
+        """Return each source with the time that it was last used, oldest source first."""
         return dict(self._query("SELECT source, used FROM sources ORDER BY rowid"))
 
     def touch(self, source: str) -> None:
+        """Record that a source is in use now."""
         self._query(
             "INSERT INTO sources VALUES (?1, ?2) ON CONFLICT (source) DO UPDATE SET used = ?2",
             (source, time.time()),
         )
 
     def bases(self, source: str) -> dict[str, str]:
-        """The hash of each."""
+        """Return the hash of each of a source's bases, by path."""
         return dict(self._query("SELECT path, hash FROM bases WHERE source = ?", (source,)))
 
     def text(self, digest: str) -> str:
+        """Return the stored text that has this hash."""
         [(body,)] = self._query("SELECT body FROM texts WHERE hash = ?", (digest,))
         return bytes(body).decode()
 
     def texts(self, source: str) -> dict[str, str]:
+        """Return the text of each of a source's bases, by path."""
         return {path: self.text(digest) for path, digest in self.bases(source).items()}
 
     def set_bases(self, source: str, texts: Mapping[str, str]) -> None:
@@ -118,12 +132,13 @@ class State:
             self.touch(source)
 
     def drop(self, source: str) -> None:
+        """Forget a source and its bases."""
         with self._database.transaction():
             self._query("DELETE FROM bases WHERE source = ?", (source,))
             self._query("DELETE FROM sources WHERE source = ?", (source,))
 
     def fingerprints(self) -> dict[str, str]:
-        """Return those of the old generations that had no edit when they were last read."""
+        """Return the fingerprints of the old generations that had no edits when last read."""
         return self._get("fingerprints", dict[str, str]) or {}
 
     def set_fingerprints(self, fingerprints: dict[str, str]) -> None:
@@ -131,7 +146,7 @@ class State:
             self._set("fingerprints", fingerprints)
 
     def emptying(self) -> str | None:
-        """Return the generation whose missing files were removed by us, and not by an edit."""
+        """Return the generation that is being emptied, whose missing files are not edits."""
         return self._get("emptying", str)
 
     def begin_emptying(self, source: str) -> None:
@@ -143,11 +158,12 @@ class State:
                 self._set_base(source, path, None)
             self._set("emptying", None)
 
-    def filled(self) -> set[str]:
+    def sources_with_files(self) -> set[str]:
         """Return the sources that have any base."""
         return {source for (source,) in self._query("SELECT DISTINCT source FROM bases")}
 
-    def tidy(self, *, scrub: bool = False) -> None:
+    def remove_unused_texts(self, *, scrub: bool = False) -> None:
+        """Delete the texts that are no longer a base. With `scrub`, erase their bytes too."""
         self._query("DELETE FROM texts WHERE hash NOT IN (SELECT hash FROM bases)")
         if scrub:
             self._database.scrub()

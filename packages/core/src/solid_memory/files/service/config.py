@@ -12,7 +12,9 @@ from solid_memory.files.wire import check_iri, convert
 from solid_memory.store.location import FOLDER, scheme_of
 
 
-class Served(Struct, frozen=True, forbid_unknown_fields=True):
+class ServedProject(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[quipu.memory_files]` table, which names the project to serve."""
+
     enabled: bool = False
     graph: str | None = None
     deployment: str | None = None
@@ -20,6 +22,8 @@ class Served(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Server(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[server]` table."""
+
     store: str | None = None
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8765
@@ -32,15 +36,19 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Quipu(Struct, frozen=True):
-    memory_files: Served = field(default_factory=Served)
+    """The `[quipu]` table."""
+
+    memory_files: ServedProject = field(default_factory=ServedProject)
 
 
 class Config(Struct, frozen=True):
+    """The whole configuration file."""
+
     quipu: _Quipu = field(default_factory=_Quipu)
     server: Server = field(default_factory=Server)
 
     def served(self) -> tuple[str, str, str]:
-        """The graph, deployment and project."""
+        """Return the IRIs of the graph, deployment and project, or raise if serving is off."""
         served = self.quipu.memory_files
         if not served.enabled:
             raise InvalidInputError(
@@ -55,16 +63,16 @@ class Config(Struct, frozen=True):
 
 
 def read_config(path: Path) -> Config:
-    """Its relative paths are taken from the file's own folder."""
+    """Read a configuration file, and resolve its relative paths from the file's own folder."""
     try:
         config = convert(Config, tomllib.loads(path.read_text("utf-8-sig")))
     except OSError as error:
         raise InvalidInputError(f"can't read {path}: {error.strerror}") from error
     except ValueError as error:
         raise InvalidInputError(f"{path}: {error}") from None
-    places = {
+    paths = {
         name: str(path.absolute().parent / Path(given).expanduser())
         for name in ("store", "credentials", "shapes", "certificate", "key")
         if (given := getattr(config.server, name)) and scheme_of(given) == FOLDER
     }
-    return replace(config, server=replace(config.server, **places))
+    return replace(config, server=replace(config.server, **paths))

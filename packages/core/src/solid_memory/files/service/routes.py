@@ -1,4 +1,4 @@
-"""The five routes, and who may use each."""
+"""The server's five routes, and the checks on who may use each."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -25,19 +25,19 @@ from solid_memory.files.wire import (
     ANCESTOR_HEADER,
     COVERAGE,
     REQUEST_BYTES,
-    Answer,
     FileLimits,
     Intent,
     Owner,
-    Reading,
+    ReadReply,
+    ReceiptReply,
     decode,
     encode,
 )
 
 _log = logging.getLogger("solid_memory")
-_SHARED = ("read", "export")
-_OWN = ("projection", "receipt", "commit")
-# A policy's refusal is no 403, which clients take for a refusal of their identity.
+_ANY_TOKEN = ("read", "export")
+_CREW_ONLY = ("projection", "receipt", "commit")
+# A policy's refusal is 422, because clients take a 403 to mean that their token was refused.
 _STATUSES = (
     (ConflictError, 409),
     (PolicyError, 422),
@@ -49,28 +49,33 @@ _HEADERS = {"Cache-Control": "no-store"}
 
 
 def create_app(files: FileMemory, config: Config) -> Starlette:
+    """Return the ASGI app that serves the project named in the configuration."""
     service = _Service(files, config)
     routes = [
         Route(f"/memory/{name}", service.endpoint(name), methods=["POST"])
-        for name in (*_SHARED, *_OWN)
+        for name in (*_ANY_TOKEN, *_CREW_ONLY)
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+    return Starlette(routes=routes, exception_handlers={HTTPException: _error_response})
 
 
 class _Service:
+    """Authenticates requests and runs them on a `FileMemory`."""
+
     def __init__(self, files: FileMemory, config: Config) -> None:
         self._files = files
         self._server = config.server
         self._served = config.served()[1:]
         self._credentials = Credentials(config.server.credentials)
-        files.limits()
+        files.limits()  # Fail at start-up if the graph is not registered.
 
     def endpoint(self, name: str) -> Callable[[Request], Awaitable[Response]]:
+        """Return the handler for one of the five operations."""
+
         async def handle(request: Request) -> Response:
             try:
-                crew = self._crew(request, name)
-                body = await self._body(request)
-                reply = await run_in_threadpool(self._answer, name, crew, body)
+                crew = self._authenticate(request, name)
+                body = await self._read_body(request)
+                reply = await run_in_threadpool(self._run_operation, name, crew, body)
                 headers = dict(_HEADERS)
                 if name == "read" and (asked := request.headers.get(ANCESTOR_HEADER)):
                     owner, (revision, _, when) = decode(Owner, body), asked.partition(" ")
@@ -86,28 +91,30 @@ class _Service:
 
         return handle
 
-    def _crew(self, request: Request, name: str) -> str | None:
+    def _authenticate(self, request: Request, name: str) -> str | None:
+        """Return the caller's crew, or None for a shared token or an anonymous reader."""
         given = request.headers.getlist("Authorization")
-        # Browsers send an Origin, and no web page may read files through this machine's address.
+        # Browsers send an Origin. A web page must not read files through this machine's address.
         is_open = self._server.anonymous_reads and "Origin" not in request.headers
-        if not given and is_open and name in _SHARED:
+        if not given and is_open and name in _ANY_TOKEN:
             return None
         scheme, _, token = (given[0] if len(given) == 1 else "").partition(" ")
         credential = self._credentials.find(token.strip()) if scheme.lower() == "bearer" else None
         if credential is None:
             raise HTTPException(401, "no valid credential", {"WWW-Authenticate": "Bearer"})
-        if name in _OWN and credential.crew is None:
+        if name in _CREW_ONLY and credential.crew is None:
             raise HTTPException(403, "a shared credential can only read and export")
         if name == "commit" and self._server.read_only:
             raise HTTPException(403, "the server is read-only")
         return credential.crew
 
-    async def _body(self, request: Request) -> bytes:
+    async def _read_body(self, request: Request) -> bytes:
         body, limit = bytearray(), REQUEST_BYTES
         try:
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > limit == REQUEST_BYTES:  # It is raised with the limit on a file.
+                # The request limit grows in proportion to the limit on one file.
+                if len(body) > limit == REQUEST_BYTES:
                     limits = await run_in_threadpool(self._files.limits)
                     limit = max(limit, limit * limits.file_bytes // FileLimits().file_bytes)
                 if len(body) > limit:
@@ -116,21 +123,22 @@ class _Service:
             raise HTTPException(400, "the request was cut short") from None
         return bytes(body)
 
-    def _answer(self, name: str, crew: str | None, body: bytes) -> str:
+    def _run_operation(self, name: str, crew: str | None, body: bytes) -> str:
         intent = decode(Intent, body) if name in ("receipt", "commit") else None
         owner = intent.owner if intent else decode(Owner, body)
         if (owner.deployment, owner.project) != self._served:
             raise HTTPException(403, "this server does not serve that project or deployment")
-        if name in _OWN and crew != owner.crew:
+        if name in _CREW_ONLY and crew != owner.crew:
             raise HTTPException(403, "the credential is not that of the owner's crew")
         files = self._files
         if intent:
-            return encode(Answer((files.commit if name == "commit" else files.receipt)(intent)))
+            receipt = files.commit(intent) if name == "commit" else files.receipt(intent)
+            return encode(ReceiptReply(receipt))
         if name == "read":
-            return encode(Reading(COVERAGE, files.read(owner)))
+            return encode(ReadReply(COVERAGE, files.read(owner)))
         return encode((files.export if name == "export" else files.projection)(owner))
 
 
-def _refusal(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)

@@ -1,1 +1,1 @@
-"""Import and export."""
+"""The built-in file formats for import and export."""

@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets spell them. One that could be two dates is an error."""
+"""Reading dates as people and spreadsheets write them. An ambiguous date is an error."""
 
 import re
 from contextlib import suppress
@@ -26,7 +26,10 @@ _PREFIX = re.compile(
 
 
 def read_date(spelling: str, day_first: bool | None) -> datetime | None:
-    """In local time unless it names a zone, as on the command line. None if it is no date."""
+    """Parse a date or time and return it in UTC, or return None if the text is not one.
+
+    As on the command line, it is taken as local time unless it names a time zone.
+    """
     text = " ".join(spelling.lower().split())
     if len(text) > _LONGEST:
         return None
@@ -39,14 +42,14 @@ def read_date(spelling: str, day_first: bool | None) -> datetime | None:
         hour, rest, half, utc, offset = found.groups()
         hour = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
         text, clock = text[: found.start()], f"T{hour:02}{rest}{offset or ('Z' if utc else '')}"
-    if day := _day(_WEEKDAY.sub("", text), day_first):
+    if day := _parse_day(_WEEKDAY.sub("", text), day_first):
         with suppress(ValueError, OverflowError, OSError):
             return datetime.fromisoformat("{:04}-{:02}-{:02}".format(*day) + clock).astimezone(UTC)
     return None
 
 
-def _day(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
-    """The year, month and day. A month or a year stands for its first day."""
+def _parse_day(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
+    """Return the year, month and day. A month or a year alone stands for its first day."""
     numbers, months = [], []
     for part in _PART.finditer(text):
         if part[1]:
@@ -62,7 +65,7 @@ def _day(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
     *others, year = map(int, numbers)
     if len(numbers[-1]) == 2 and len(numbers) + len(months) == 3:
         if not months and day_first is None and "-" in text:
-            return None  # Its year could be at either end.
+            return None  # The year could be at either end.
         year += 2000 if year < 69 else 1900
     elif len(numbers[-1]) != 4:
         return None
@@ -79,11 +82,12 @@ def _day(text: str, day_first: bool | None) -> tuple[int, int, int] | None:
 
 
 def means_no_date(spelling: str) -> bool:
+    """Return whether a text says that there is no date, as "unknown" and "n/a" do."""
     return _NO_DATE.fullmatch(spelling.strip().lower()) is not None
 
 
 def is_dated(line: str) -> bool:
-    """Whether a line starts as "[date] - " does."""
+    """Return whether a line starts with a date, as in "[2027-01-31] - text"."""
     try:
         return split_date(line, None)[1] != line
     except InvalidInputError:
@@ -91,10 +95,14 @@ def is_dated(line: str) -> bool:
 
 
 def split_date(line: str, day_first: bool | None) -> tuple[datetime | None, str]:
-    """The date that a line starts with, and the rest. Other words in brackets are text."""
+    """Return a line's leading date, if any, and its remaining text.
+
+    Words in brackets that are not a date stay in the text.
+    """
     found = _PREFIX.match(line)
     spelling = found and (found[1] or found[2] or "").strip()
-    if not found or not spelling or _EPOCH.fullmatch(spelling):  # That may be a phone number.
+    # A Unix time could be a phone number.
+    if not found or not spelling or _EPOCH.fullmatch(spelling):
         return None, line
     moment = read_date(spelling, day_first)
     if moment is None and not means_no_date(spelling):

@@ -1,4 +1,4 @@
-"""JSON Lines: a whole store with one resource a line, or anyone's plain records."""
+"""The JSON Lines format, for a backup with one resource a line, or for plain records."""
 
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -23,15 +23,15 @@ from solid_memory.transfer.formats.lossless import (
     VERSION,
     check_version,
     cut_short,
-    spelled,
-    unspelled,
+    decode_body,
+    encode_body,
 )
 from solid_memory.transfer.formats.plain import field_name, plain_entries
 
 _START, _END = "solid-memory export", "solid-memory end"
 _MEMORY, _RESOURCE = "MemoryItem", "Resource"
 _TIMES = ("created", "modified", "invalidated_at", "expires")
-_HERE = "./"
+_RELATIVE = "./"
 _NO_TEXT = Invalid(
     'it has no "text"; another program\'s file needs its plugin, or paste its memories as a list'
 )
@@ -46,14 +46,14 @@ def _write(contents: Contents, file: BinaryIO) -> None:
         if is_member(document.name):
             line(_memory_record(document))
         else:
-            body, is_base64 = spelled(document)
+            body, is_base64 = encode_body(document)
             about = {"type": _RESOURCE, "name": document.name, "media_type": document.media_type}
             line(about | {"base64" if is_base64 else "body": body})
     line({"type": _END})
 
 
 def _memory_record(document: Document) -> dict[str, Any]:
-    """Its fields, and in `rdf` all the triples that those would not give back."""
+    """Return a memory's fields as JSON, with any triples that they don't cover in `rdf`."""
     url = BASE + document.name
     triples = read_triples(document.body, TURTLE, url)
     values = read_values(triples, url) or {}
@@ -76,10 +76,11 @@ def _memory_record(document: Document) -> dict[str, Any]:
 def _to_json(field: Field, value: Any) -> Any:
     if field.name in _TIMES:
         return format_time(value)
-    return _rebased(value, BASE, _HERE) if field.kind is IRI else value
+    return _rebased(value, BASE, _RELATIVE) if field.kind is IRI else value
 
 
 def _rebased(value: Any, old: str, new: str) -> Any:
+    """Replace the base of an IRI, or of each IRI in a list."""
     if isinstance(value, tuple | list):
         return [_rebased(each, old, new) if isinstance(each, str) else each for each in value]
     is_inside = isinstance(value, str) and value.startswith(old)
@@ -98,11 +99,12 @@ def _read(source: Source) -> Iterator[Entry]:
             ends += 1
         elif kind in (_MEMORY, _RESOURCE):
             try:
-                yield Entry(line, _memory(record) if kind == _MEMORY else _resource(record))
+                yield Entry(line, _to_memory(record) if kind == _MEMORY else _to_resource(record))
             except InvalidInputError as error:
                 yield Entry(line, Invalid(str(error)))
         elif starts:
-            # It may be a memory whose type is damaged, and as a plain one it would be shared.
+            # It may be a private memory with a damaged type, which as a plain record would be
+            # shared.
             yield Entry(line, Invalid(f'its "type" is neither {_MEMORY} nor {_RESOURCE}'))
         elif "text" not in map(field_name, record):
             yield Entry(line, _NO_TEXT)
@@ -112,31 +114,31 @@ def _read(source: Source) -> Iterator[Entry]:
         raise cut_short()
 
 
-def _string(record: dict[str, Any], key: str) -> str:
+def _get_string(record: dict[str, Any], key: str) -> str:
     if not isinstance(value := record.get(key), str):
         raise InvalidInputError(f'its "{key}" is missing, or is not a string')
     return value
 
 
-def _resource(record: dict[str, Any]) -> Document:
+def _to_resource(record: dict[str, Any]) -> Document:
     key = "base64" if "base64" in record else "body"
-    body = unspelled(_string(record, key), key == "base64")
-    return Document(_string(record, "name"), body, _string(record, "media_type"))
+    body = decode_body(_get_string(record, key), key == "base64")
+    return Document(_get_string(record, "name"), body, _get_string(record, "media_type"))
 
 
-def _memory(record: dict[str, Any]) -> Document:
+def _to_memory(record: dict[str, Any]) -> Document:
     if unknown := sorted(record.keys() - FIELDS.keys() - {"type", "id", "rdf"}):
         raise InvalidInputError(f"a memory has no field {unknown[0][:40]!r}")
-    _string(record, "text")
-    name = member_name(BASE, _string(record, "id"))
+    _get_string(record, "text")
+    name = member_name(BASE, _get_string(record, "id"))
     values = {key: _from_json(FIELDS[key], record[key]) for key in record.keys() & FIELDS.keys()}
     triples: list[Quad] = []
     if record.get("rdf") is not None:
-        triples = read_triples(unspelled(_string(record, "rdf"), False), TURTLE, BASE + name)
-        # A field that was edited in the file replaces what `rdf` says of it.
-        said: Values = read_values(triples, BASE + name) or {}
-        values = {key: FIELDS[key].empty for key in said} | values
-        values = {key: v for key, v in values.items() if v != said.get(key, FIELDS[key].empty)}
+        triples = read_triples(decode_body(_get_string(record, "rdf"), False), TURTLE, BASE + name)
+        # A field that was edited in the file overrides its value in `rdf`.
+        in_rdf: Values = read_values(triples, BASE + name) or {}
+        values = {key: FIELDS[key].empty for key in in_rdf} | values
+        values = {key: v for key, v in values.items() if v != in_rdf.get(key, FIELDS[key].empty)}
     return Document(name, write_document(BASE, name, values, triples))
 
 
@@ -153,8 +155,8 @@ def _from_json(field: Field, value: Any) -> Any:
         if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
             raise InvalidInputError(f"{field.name} must be a list of strings")
         value = tuple(value)
-    to_json(value)  # Refuses a lone surrogate.
-    cleaned = field.clean(_rebased(value, _HERE, BASE) if field.kind is IRI else value)
+    to_json(value)  # This raises if the value has a lone surrogate.
+    cleaned = field.clean(_rebased(value, _RELATIVE, BASE) if field.kind is IRI else value)
     if field.kind is IRI and (len(cleaned) < len(set(value)) if field.many else cleaned is None):
         raise InvalidInputError(f"{field.name} takes only http(s) IRIs")
     return cleaned

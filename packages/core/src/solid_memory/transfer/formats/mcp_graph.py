@@ -1,4 +1,4 @@
-"""The MCP reference memory server's file: a memory for each observation and each relation."""
+"""The format of the MCP reference memory server. Each observation and relation becomes a memory."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from solid_memory.plugins.hookspecs import Format
 from solid_memory.transfer.formats.jsonstream import first_key, json_records, not_an_object
 
 _LISTS = {"entities": "entity", "relations": "relation"}
-"""As its `read_graph` tool gives them."""
+"""The lists in the output of the server's `read_graph` tool, and the type of their items."""
 _KEYS = {"type", "name", "entityType", "observations", "from", "to", "relationType"}
 
 

@@ -1,4 +1,4 @@
-"""A list pasted from an assistant: one memory a line, often as "[date] - text"."""
+"""The format of a list pasted from an assistant: one memory a line, often as "[date] - text"."""
 
 import re
 from collections import Counter
@@ -15,32 +15,32 @@ from solid_memory.transfer.formats.plain import BARE_HEADING, plain_entries
 _BOLD = re.compile(r"\*\*[^*]+\*\*:?")
 
 
-def _bare(line: str) -> str:
+def _strip_bullet(line: str) -> str:
     text = line.strip()
     return text[bullet.end() :] if (bullet := BULLET.match(text)) else text
 
 
-def _lines(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, bool]]:
-    """Those that say anything, and whether they are in a code block."""
+def _content_lines(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, bool]]:
+    """Yield each line that has content, with its number and whether it is in a code block."""
     is_fenced = False
     for number, line in lines:
         if FENCE.match(text := line.strip()):
             is_fenced = not is_fenced
-        elif _bare(text) and not RULE.match(text):
+        elif _strip_bullet(text) and not RULE.match(text):
             yield number, line.rstrip(), is_fenced
 
 
 def _is_heading(line: str) -> bool:
-    text = _bare(line)
-    looks_so = HEADING.match(line.strip()) or _BOLD.fullmatch(text) or text.endswith(":")
-    return bool(looks_so) and not is_dated(text)
+    text = _strip_bullet(line)
+    looks_like_one = HEADING.match(line.strip()) or _BOLD.fullmatch(text) or text.endswith(":")
+    return bool(looks_like_one) and not is_dated(text)
 
 
-def _census(lines: Iterable[tuple[int, str]]) -> Counter[tuple[bool, bool]]:
-    """How many lines there are, by whether they are in a code block and whether dated."""
+def _count_lines(lines: Iterable[tuple[int, str]]) -> Counter[tuple[bool, bool]]:
+    """Count the lines that are not headings, keyed by (is in a code block, has a date)."""
     return Counter(
-        (is_fenced, is_dated(_bare(line)))
-        for _, line, is_fenced in _lines(lines)
+        (is_fenced, is_dated(_strip_bullet(line)))
+        for _, line, is_fenced in _content_lines(lines)
         if not _is_heading(line)
     )
 
@@ -48,27 +48,27 @@ def _census(lines: Iterable[tuple[int, str]]) -> Counter[tuple[bool, bool]]:
 def _read(source: Source) -> Iterator[Entry]:
     if source.file.read(5) == b"{\\rtf":
         raise InvalidInputError("it is rich text; save it as plain text")
-    counts = _census(numbered_lines(source))
-    # An assistant puts the list in a code block, and talks before and after it.
-    has_talk = counts[True, True] > 0 or counts[True, False] > counts.total() / 2
+    counts = _count_lines(numbered_lines(source))
+    # An assistant often puts the list in a code block, with remarks before and after it.
+    has_chatter = counts[True, True] > 0 or counts[True, False] > counts.total() / 2
     tags: list[str] = []
     held, size, bare_heading = Block(0), 0, 0
-    for number, line, is_fenced in _lines(numbered_lines(source)):
-        text, indent = _bare(line), indent_of(line)
-        is_talk = has_talk and not is_fenced
+    for number, line, is_fenced in _content_lines(numbered_lines(source)):
+        text, indent = _strip_bullet(line), indent_of(line)
+        is_chatter = has_chatter and not is_fenced
         if held.margin is not None and indent >= held.margin + 2 and not is_dated(text):
             held.lines.append(line.strip())
             check_size(held.line, size := size + len(line))
             continue
         yield from _entries(held, tags, source)
         held, size = Block(number), 0
-        if is_talk and not is_dated(text):
+        if is_chatter and not is_dated(text):
             yield Entry(number, LeftOut("lines outside the code block"))
         elif _is_heading(line):
             if bare_heading:
                 yield Entry(bare_heading, BARE_HEADING)
             bare_heading = number
-            tags = [title] if (title := _bare(text.strip("#*: "))) else []
+            tags = [title] if (title := _strip_bullet(text.strip("#*: "))) else []
         else:
             held, bare_heading = Block(number, [text], margin=indent), 0
     yield from _entries(held, tags, source)
@@ -89,7 +89,7 @@ def _entries(block: Block, tags: list[str], source: Source) -> Iterator[Entry]:
 
 
 def _recognises(head: str) -> bool:
-    counts = _census(enumerate(head.splitlines()))
+    counts = _count_lines(enumerate(head.splitlines()))
     is_mostly_dated = counts[True, True] + counts[False, True] >= counts.total() / 2
     return is_mostly_dated and counts.total() > 0 and not head.lstrip().startswith("---")
 

@@ -1,4 +1,4 @@
-"""Plain records: a text and a few named fields, as in a row of a table."""
+"""Plain records, which have a text and a few named fields, like the rows of a table."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -29,10 +29,12 @@ _SYNONYMS = {
     "forgotten": ("invalidated_at",),
     "": ("url", "etag", "embedding_ref", "is_forgotten", "collection", "key", "native"),
 }
-_UNSHARING = ("expires", "hidden_from", "run_id")
+"""The other accepted names for each field. Those under "" are ignored without a note."""
+_RESTRICTING = ("expires", "hidden_from", "run_id")
+"""The fields that limit who may see a record. A plain memory can't keep such a limit."""
 _FIELDS = {
     spelling.replace("_", ""): name
-    for name in (*COLUMNS, *_UNSHARING, "")
+    for name in (*COLUMNS, *_RESTRICTING, "")
     for spelling in (name, *_SYNONYMS.get(name, ()))
     if spelling
 }
@@ -40,19 +42,19 @@ _TIMES = {"created": "created", "modified": "modified", "forgotten": "invalidate
 _NO = ("no", "false", "0")
 _SEPARATOR = re.compile("[,;]")
 BARE_HEADING = LeftOut("headings, and lines that end in a colon, with no memory under them")
-_UNSHARED = LeftOut(
+_RESTRICTED = LeftOut(
     "records that not every agent may see, which only a jsonl or trig export can keep so"
 )
 
 
 @lru_cache(maxsize=256)
 def field_name(heading: str) -> str | None:
-    """The field that a column or key stands for: "" if it adds nothing, None if it is unknown."""
+    """Return the field that a column or key names, "" if it is ignored, or None if unknown."""
     return _FIELDS.get(re.sub(r"[\s_-]", "", heading.lower()))
 
 
 def as_row(memory: Memory) -> dict[str, str]:
-    """What people see of a memory. `plain_entries` reads it back."""
+    """Return a memory as a row for people to read, which `plain_entries` can read back."""
     is_private = (
         memory.private
         or has_lost_labels(memory)
@@ -61,10 +63,11 @@ def as_row(memory: Memory) -> dict[str, str]:
     )
     row = {name: getattr(memory, _TIMES.get(name, name)) for name in COLUMNS}
     row["private"] = "yes" if is_private else None
-    return {name: _cell(value) for name, value in row.items() if value}
+    return {name: _to_cell(value) for name, value in row.items() if value}
 
 
-def _cell(value: str | datetime | tuple[str, ...]) -> str:
+def _to_cell(value: str | datetime | tuple[str, ...]) -> str:
+    """Format a value for a cell. A list is joined by commas, or is JSON if that is ambiguous."""
     if isinstance(value, datetime):
         return format_time(value)
     if isinstance(value, str):
@@ -78,7 +81,7 @@ def _split(cell: str) -> list[str]:
 
 
 def plain_entries(line: int, given: Mapping[str, Any], source: Source) -> Iterator[Entry]:
-    """The memory in a row, and a note for each of its fields that a memory has no place for."""
+    """Yield the entry for a row's memory, after a `LeftOut` for each of its unknown fields."""
     row: dict[str, Any] = {}
     try:
         for heading, value in given.items():
@@ -91,20 +94,20 @@ def plain_entries(line: int, given: Mapping[str, Any], source: Source) -> Iterat
                 raise InvalidInputError(f"two of its fields give the {name}; rename one")
         memory_id = str(row["id"]).strip() if "id" in row else None
         is_private = str(row.get("private", "no")).strip().lower() not in _NO
-        if is_private or row.keys() & _UNSHARING or _is_app_state(row):
-            yield Entry(line, _UNSHARED, memory_id)
+        if is_private or row.keys() & _RESTRICTING or _is_app_state(row):
+            yield Entry(line, _RESTRICTED, memory_id)
         else:
-            yield Entry(line, _data(row, source), memory_id)
+            yield Entry(line, _to_memory_data(row, source), memory_id)
     except InvalidInputError as error:
         yield Entry(line, Invalid(str(error)))
 
 
 def _is_app_state(row: Mapping[str, Any]) -> bool:
-    """Without its origin, it would pass for the owner's."""
+    """Return whether a row is an app's record with no user, which would pass for the owner's."""
     return "user" not in row and "id" in row and "/" in str(row.get("origin"))
 
 
-def _data(row: dict[str, Any], source: Source) -> MemoryData:
+def _to_memory_data(row: dict[str, Any], source: Source) -> MemoryData:
     text = row.get("text", "")
     # An exported text must come back exactly as it was.
     is_exported = is_uuid(str(row.get("id")).strip()) and "created" in row
@@ -117,11 +120,25 @@ def _data(row: dict[str, Any], source: Source) -> MemoryData:
         if name in _TIMES:
             fields[_TIMES[name]] = time_of(name, value, source)
         elif name in DATA_FIELDS and name != "text":
-            fields[name] = _value(name, value)
+            fields[name] = _field_value(name, value)
     return MemoryData(**fields)
 
 
 def time_of(name: str, value: object, source: Source) -> datetime | None:
+    """Read a date or a time from a record, as the built-in formats do.
+
+    Args:
+        name: The field's name, for error messages. A field named "forgotten" also accepts "no",
+            "false" and "0", but not words such as "unknown".
+        value: The field's value. It is taken as local time unless it names a time zone.
+        source: The file, whose `day_first` says how to read a date such as 01/02/2027.
+
+    Returns:
+        The time in UTC, or None if the value says that there is no date, as "unknown" does.
+
+    Raises:
+        InvalidInputError: If the value is not a date, or could be either of two dates.
+    """
     if name == "forgotten" and str(value).strip().lower() in _NO:
         return None
     moment = read_date(str(value), source.day_first)
@@ -134,7 +151,7 @@ def time_of(name: str, value: object, source: Source) -> datetime | None:
     return moment
 
 
-def _value(name: str, value: Any) -> Any:
+def _field_value(name: str, value: Any) -> Any:
     field = DATA_FIELDS[name]
     if type(value) in (str, int):
         value = str(value).strip()

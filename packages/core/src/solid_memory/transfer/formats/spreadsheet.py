@@ -1,4 +1,7 @@
-"""CSV, for a spreadsheet. No cell is a live formula, and each reads back as the text it was."""
+"""The CSV and TSV formats, for spreadsheets.
+
+An export escapes every cell that could run as a formula, and an import removes those escapes.
+"""
 
 import codecs
 import csv
@@ -15,10 +18,10 @@ from solid_memory.transfer.formats.plain import COLUMNS, as_row, field_name, pla
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
-# A spreadsheet that expects another separator starts a cell at that one, quotes or not.
+# A spreadsheet that expects another separator starts a new cell there, even within quotes.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 _FORMULA = r"""(?='*+[ "]*+[-=+@＝＋－＠])"""
-_LIVE, _DEFUSED = re.compile(_CELL_START + _FORMULA), re.compile(_CELL_START + "'" + _FORMULA)
+_UNESCAPED, _ESCAPED = re.compile(_CELL_START + _FORMULA), re.compile(_CELL_START + "'" + _FORMULA)
 
 
 def _write(contents: Contents, file: BinaryIO) -> None:
@@ -26,11 +29,14 @@ def _write(contents: Contents, file: BinaryIO) -> None:
     writer = csv.DictWriter(codecs.getwriter("utf-8")(file), COLUMNS)
     writer.writeheader()
     for memory in contents.memories():
-        writer.writerow({name: _LIVE.sub("'", cell) for name, cell in as_row(memory).items()})
+        writer.writerow({name: _UNESCAPED.sub("'", cell) for name, cell in as_row(memory).items()})
 
 
-def _header(lines: Iterable[str]) -> tuple[int, str, int] | None:
-    """The line that names the most fields, its separator, and how many it names."""
+def _find_header(lines: Iterable[str]) -> tuple[int, str, int] | None:
+    """Return the header's line number, separator and count of known fields, or None.
+
+    The header is the first line to name a text and another field, or else the first to name a text.
+    """
     best = None
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         for separator in _SEPARATORS:
@@ -45,7 +51,7 @@ def _header(lines: Iterable[str]) -> tuple[int, str, int] | None:
 def _read(source: Source) -> Iterator[Entry]:
     if not any(line.strip() for _, line in numbered_lines(source)):
         return
-    found = _header(line for _, line in numbered_lines(source))
+    found = _find_header(line for _, line in numbered_lines(source))
     if found is None:
         raise InvalidInputError('no column is headed "text", "memory", "content", "fact" or "note"')
     start, separator, _ = found
@@ -76,16 +82,16 @@ def _entries(line: int, headings: list[str], row: list[str], source: Source) -> 
     if "".join(row[len(headings) :]).strip():
         yield Entry(line, Invalid("it has more cells than the header; put its text in quotes"))
     elif any(map(field_name, headings[len(row) :])):
-        # It may have lost the cell that says whose it is.
+        # The missing cell may be the one that names the user.
         yield Entry(line, Invalid("it has fewer cells than the header"))
     else:
         cells = zip(headings, row, strict=False)
-        given = {heading: _DEFUSED.sub("", cell) for heading, cell in cells if cell}
+        given = {heading: _ESCAPED.sub("", cell) for heading, cell in cells if cell}
         yield from plain_entries(line, given, source)
 
 
 def _recognises(head: str) -> bool:
-    found = _header(head.splitlines())
+    found = _find_header(head.splitlines())
     return found is not None and found[0] == 1 and found[2] > 1
 
 

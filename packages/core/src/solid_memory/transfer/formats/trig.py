@@ -1,4 +1,4 @@
-"""TriG: a whole store as an RDF dataset, with one named graph for each resource."""
+"""The TriG format, which holds a whole store as an RDF dataset with a graph for each resource."""
 
 import codecs
 import io
@@ -23,8 +23,8 @@ from solid_memory.transfer.formats.lossless import (
     VERSION,
     check_version,
     cut_short,
-    spelled,
-    unspelled,
+    decode_body,
+    encode_body,
 )
 
 _CONFORMS, _EXTENT, _FORMAT = (NamedNode(DCT + n) for n in ("conformsTo", "extent", "format"))
@@ -44,24 +44,27 @@ def _quads(contents: Contents) -> Iterator[Quad]:
         graph = NamedNode(contents.base + document.name)
         if is_member(document.name):
             for each in read_triples(document.body, TURTLE, graph.value):
-                subject, value = _apart(each.subject, written), _apart(each.object, written)
-                yield Quad(subject, each.predicate, value, graph)
+                subject = _scope_blank_nodes(each.subject, written)
+                yield Quad(subject, each.predicate, _scope_blank_nodes(each.object, written), graph)
         else:
-            body, is_base64 = spelled(document)
+            body, is_base64 = encode_body(document)
             yield Quad(graph, _FORMAT, Literal(document.media_type), graph)
             yield Quad(graph, _VALUE, Literal(body, datatype=_BASE64 if is_base64 else None), graph)
     yield Quad(store, _EXTENT, Literal(written))
 
 
-def _apart(term: Any, document: int) -> Any:
-    """Two documents' blank nodes differ even if their labels are the same."""
+def _scope_blank_nodes(term: Any, document: int) -> Any:
+    """Prefix blank nodes with their document's number, so that two documents never share one."""
     if isinstance(term, Triple):
-        return Triple(*(_apart(each, document) for each in term))
+        return Triple(*(_scope_blank_nodes(each, document) for each in term))
     return BlankNode(f"d{document}_{term.value}") if isinstance(term, BlankNode) else term
 
 
-class _Lines(io.RawIOBase):
-    """Hands the parser no more than a line at a time, as its quads don't say where they are."""
+class _LineFeeder(io.RawIOBase):
+    """Gives the parser one line at a time, because its quads do not carry line numbers.
+
+    It also enforces the limits on each graph's size and nesting.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -88,12 +91,13 @@ class _Lines(io.RawIOBase):
         return self._line.read(size)
 
     def next_graph(self) -> int:
+        """Reset the limits for a new graph, and return the current line number."""
         self._size, self._nested = 0, []
         return self.number
 
 
 def _read(source: Source) -> Iterator[Entry]:
-    lines = _Lines(source.file)
+    lines = _LineFeeder(source.file)
     is_started = is_ended = False
     feed: Any = lines
     try:
@@ -107,9 +111,9 @@ def _read(source: Source) -> Iterator[Entry]:
                     yield Entry(line, Invalid(str(error)))
                 continue
             for quad in triples:
-                said = quad.object.value if isinstance(quad.object, Literal) else ""
-                if quad.predicate == _CONFORMS and said.startswith(_START):
-                    check_version(said.removeprefix(_START))
+                literal = quad.object.value if isinstance(quad.object, Literal) else ""
+                if quad.predicate == _CONFORMS and literal.startswith(_START):
+                    check_version(literal.removeprefix(_START))
                     is_started = True
                 elif quad.predicate == _EXTENT:
                     is_ended = True
@@ -117,7 +121,7 @@ def _read(source: Source) -> Iterator[Entry]:
                     yield Entry(line, Invalid("triples must be in a graph named by their document"))
                     break
     except SyntaxError as error:
-        # The parser's own message quotes the file.
+        # The parser's own message is dropped because it quotes the file, which may be private.
         raise InvalidInputError(
             f"line {error.lineno or lines.number}: it is not valid TriG"
         ) from None
@@ -126,13 +130,12 @@ def _read(source: Source) -> Iterator[Entry]:
 
 
 def _document(graph: NamedNode, quads: list[Quad]) -> Document:
+    """Convert a named graph to a memory's document, or to another kind of resource."""
     if not all(map(is_absolute, quads)):
         raise InvalidInputError("its graph holds an IRI that is not absolute")
     folder, _, name = graph.value.rpartition("/")
-    said = {
-        (quad.predicate, quad.object) for quad in quads if _is(quad.subject, graph.value + "#it")
-    }
-    if (RDF_TYPE, _MEMORY_ITEM) in said:
+    typed = (q.subject for q in quads if (q.predicate, q.object) == (RDF_TYPE, _MEMORY_ITEM))
+    if any(isinstance(each, NamedNode) and each.value == graph.value + "#it" for each in typed):
         try:
             return Document(name, write_document(folder + "/", name, {}, quads))
         except ValueError:
@@ -142,11 +145,7 @@ def _document(graph: NamedNode, quads: list[Quad]) -> Document:
     if not (isinstance(body, Literal) and isinstance(media_type, Literal)):
         raise InvalidInputError("its graph holds no memory; a graph must be all in one place")
     path = f"{folder.rpartition('/')[2]}/{name}"
-    return Document(path, unspelled(body.value, body.datatype == _BASE64), media_type.value)
-
-
-def _is(term: object, iri: str) -> bool:
-    return isinstance(term, NamedNode) and term.value == iri
+    return Document(path, decode_body(body.value, body.datatype == _BASE64), media_type.value)
 
 
 def _recognises(head: str) -> bool:
