@@ -120,7 +120,7 @@ class Slow(WordEmbedder):
 
 
 def test_a_backlog_is_covered_by_keywords_and_worked_off(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("solid_memory.recall.backlog.PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("solid_memory.recall.backlog.MAX_WAIT_SECONDS", 0.05)
     embedder = Slow()
     with (
         MemoryStore(tmp_path, embedder=None) as writer,

@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 from solid_memory import MemoryData, MemoryStore, Put, Scope, View, compile_filter
 from solid_memory.backends.resource import FORGOTTEN, decode
-from solid_memory.index.approximate import Approximate
+from solid_memory.index.approximate import ApproximateIndex
 from solid_memory.model.ids import key_stem
 from tests.support.doubles import NoteMapping, WordEmbedder, files_holding
 
@@ -40,8 +40,8 @@ def no_parsing(monkeypatch):
 @pytest.mark.parametrize("kind", ["spread", "clustered", "spiky", "several each"])
 def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
     if kind in ("clustered", "several each"):  # As larger ones are: in blocks, on several cores.
-        monkeypatch.setattr("solid_memory.index.coarse.BLOCK_NUMBERS", 100_000)
-        monkeypatch.setattr("solid_memory.index.coarse._MOST_PACKED", 0)
+        monkeypatch.setattr("solid_memory.index.quantised.BLOCK_ELEMENTS", 100_000)
+        monkeypatch.setattr("solid_memory.index.quantised._MAX_PACKED", 0)
     rng, view = np.random.default_rng(1), notes(quick)
     vectors = rng.standard_normal((2500, 2 if kind == "several each" else 1, 256))
     if kind == "clustered":
@@ -77,7 +77,7 @@ def test_a_large_scan_gives_the_exact_order(quick, kind, monkeypatch):
 @pytest.mark.parametrize("kind", ["spread", "spiky", "many zeros"])
 def test_a_huge_set_is_searched_approximately_if_that_is_safe(quick, monkeypatch, kind):
     monkeypatch.setattr("solid_memory.index.vectors._HUGE", 1000)
-    monkeypatch.setattr("solid_memory.index.approximate.LEADERS", 400)
+    monkeypatch.setattr("solid_memory.index.approximate.SHORTLIST_SIZE", 400)
     rng, view = np.random.default_rng(4), notes(quick)
     vectors = rng.standard_normal((4001, 64)) ** (7 if kind == "spiky" else 1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -85,9 +85,11 @@ def test_a_huge_set_is_searched_approximately_if_that_is_safe(quick, monkeypatch
         vectors[3000:4000] = 0
     view.write(Put((), str(n), {"note": "x"}, "alice", {"m": vectors[n]}) for n in range(4000))
     quick.create("Has no vector", user="alice")
-    searched, leaders = [], Approximate.leaders
+    searched, shortlist = [], ApproximateIndex.shortlist
     monkeypatch.setattr(
-        Approximate, "leaders", lambda *given: searched.append(leaders(*given)) or searched[-1]
+        ApproximateIndex,
+        "shortlist",
+        lambda *given: searched.append(shortlist(*given)) or searched[-1],
     )
 
     def found(query, limit=10):
@@ -262,7 +264,7 @@ def test_a_damaged_sidecar_gives_no_score(tmp_path, opened):
 
 
 def test_an_idle_user_gives_way_and_misses_nothing(tmp_path, opened, large, monkeypatch):
-    monkeypatch.setattr("solid_memory.index.index._ALWAYS_KEPT", 1000)
+    monkeypatch.setattr("solid_memory.index.index._UNLOAD_ABOVE", 1000)
     store, other = opened(tmp_path, embedder=None), opened(tmp_path, embedder=None)
     before = notes(store).counters(ALICE)
     alices = weakref.ref(store.repository.index._loaded.partitions["user alice"])

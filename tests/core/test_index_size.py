@@ -29,7 +29,7 @@ def allocated(call):
 
 @pytest.fixture
 def visit(quick, monkeypatch):
-    monkeypatch.setattr("solid_memory.index.loaded._EMPTY_KEPT", 20)
+    monkeypatch.setattr("solid_memory.index.loaded._MAX_EMPTY", 20)
     monkeypatch.setattr(quick.repository.index._loaded, "_sweep_at", 20)
     return lambda numbers: [quick.search(user=f"visitor {n}") for n in numbers]
 

@@ -16,11 +16,11 @@ ALICE = Scope(user="alice")
 TRIES = 40
 DERIVING = ("/solid_memory/index/", "/solid_memory/recall/")
 SMALL = {
-    "index.index._WORTH_A_SNAPSHOT": 0,
+    "index.index._MIN_UNSAVED_FOR_SNAPSHOT": 0,
     "index.partition._MIN_DEAD_TO_COMPACT": 2,
     "index.vectors._LARGE": 0,
-    "index.coarse._LAST_FEW": 0,
-    "recall.filters._WORTH_AN_INDEX": 0,
+    "index.quantised._MAX_UNQUANTISED": 0,
+    "recall.filters._MIN_SLOTS_FOR_INDEX": 0,
 }
 
 
@@ -151,7 +151,7 @@ def test_counters_start_again_only_when_the_index_is_discarded(quick, monkeypatc
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("solid_memory.index.postings.describe", interrupt)
+        patch.setattr("solid_memory.index.postings.extract_features", interrupt)
         with pytest.raises(KeyboardInterrupt):
             view.recall("note", ALICE)
     assert view.counters(ALICE).opening != before.opening

@@ -25,7 +25,7 @@ def embed(texts):
 
 @pytest.mark.parametrize("seed", range(rounds(1, 12)))
 def test_nothing_is_left_of_an_erased_memory(location, home, tmp_path, request, monkeypatch, seed):
-    monkeypatch.setattr("solid_memory.index.index._WORTH_A_SNAPSHOT", 0)
+    monkeypatch.setattr("solid_memory.index.index._MIN_UNSAVED_FOR_SNAPSHOT", 0)
     chance, is_pod = random.Random(seed), location.startswith("http")
     folders = [home, request.getfixturevalue("server").folder(location) if is_pod else tmp_path]
 

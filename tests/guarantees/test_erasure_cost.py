@@ -26,7 +26,7 @@ def marks_in(folder):
 @pytest.mark.parametrize("seed", range(rounds(1, 20)))
 @pytest.mark.parametrize("is_large", [True, False])
 def test_only_the_living_remain_after_many_changes(tmp_path, monkeypatch, seed, is_large):
-    monkeypatch.setattr("solid_memory.index.index._WORTH_A_SNAPSHOT", 0)
+    monkeypatch.setattr("solid_memory.index.index._MIN_UNSAVED_FOR_SNAPSHOT", 0)
     chance, living = random.Random(seed), set()
 
     def place(n):

@@ -145,9 +145,11 @@ class World:
 
 @pytest.mark.parametrize("seed", range(rounds(1, 10)))
 def test_each_user_sees_their_own_memories_and_no_others(store, elsewhere, seed, monkeypatch):
-    looked_up, holding = [], FieldIndex.holding
-    monkeypatch.setattr("solid_memory.recall.filters._WORTH_AN_INDEX", 1 if seed % 3 < 2 else 8)
-    monkeypatch.setattr(FieldIndex, "holding", lambda *a: looked_up.append(1) or holding(*a))
+    looked_up, holding = [], FieldIndex.with_values
+    monkeypatch.setattr(
+        "solid_memory.recall.filters._MIN_SLOTS_FOR_INDEX", 1 if seed % 3 < 2 else 8
+    )
+    monkeypatch.setattr(FieldIndex, "with_values", lambda *a: looked_up.append(1) or holding(*a))
     world = World([store, elsewhere], chance := random.Random(seed))
     steps = [getattr(world, name) for name in vars(World) if name.startswith(("app_", "owner_"))]
     count = rounds(15, 60) if store.location.startswith("http") else rounds(150, 600)

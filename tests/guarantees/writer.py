@@ -75,7 +75,7 @@ def step(store, user, stamp, chance):
 
 def write_for_ever(location, user, seed):
     chance, count = random.Random(f"{user} {seed}"), itertools.count()
-    index._WORTH_A_SNAPSHOT = 0
+    index._MIN_UNSAVED_FOR_SNAPSHOT = 0
     while True:
         # Closing scrubs the file and saves snapshots, which a kill must be able to meet too.
         with MemoryStore(location, allow_public=True, embedder=None) as store:

@@ -10,7 +10,7 @@ from installed import LISBON, TEA, attempt, cli, finish, serving, texts
 
 import solid_memory
 from solid_memory import MemoryStore, PluginError, SolidAuth
-from solid_memory.index.approximate import Approximate
+from solid_memory.index.approximate import ApproximateIndex
 
 IN_ALL = ["large", "login", "semantic", "server", "shapes"]
 EXTRAS = IN_ALL if sys.argv[1] == "all" else sys.argv[1:]
@@ -82,7 +82,7 @@ else:
 
 if "large" in EXTRAS:
     rows = numpy.random.default_rng(0).standard_normal((3000, 16), numpy.float32)
-    assert 7 in Approximate(rows).leaders(rows, rows[7])[0][:10]
+    assert 7 in ApproximateIndex(rows).shortlist(rows, rows[7])[0][:10]
 
 if "shapes" in EXTRAS:
     assert "Documents checked: 2. Failing: 0." in cli("validate")
@@ -91,7 +91,7 @@ else:
 
 if "login" in EXTRAS:
     # The first request of a login is signed. Nothing is sent.
-    prover = SolidAuth("https://login.invalid", "id", "secret")._prover
+    prover = SolidAuth("https://login.invalid", "id", "secret")._signer
     assert prover.proof("GET", httpx.URL("https://pod.invalid/")).count(".") == 2
 else:
     asks_for("login", "login", "not a provider")

@@ -1,4 +1,4 @@
-"""FAISS's product quantisation, to find the likely best of more vectors than are quick to scan."""
+"""Approximate nearest-neighbour search with FAISS, for more vectors than are quick to scan."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,26 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from solid_memory.index.coarse import BLOCK_NUMBERS
 from solid_memory.index.column import Matrix, Positions
+from solid_memory.index.quantised import BLOCK_ELEMENTS
 
-LEADERS = 2048
-_WEAKEST = 128
-_CHECKED = 512
+SHORTLIST_SIZE = 2048
+_TAIL_SIZE = 128
+_CHECK_SAMPLE = 512
 _DEVIATIONS = 3
-_SAMPLE, _TRAINING_ROUNDS = 1024, 8
-# That of a bell curve is 3. Vectors that are mostly zeros, or a few spikes, quantise badly.
-_MOST_KURTOSIS = 6
+_TRAINING_SAMPLE, _TRAINING_ROUNDS = 1024, 8
+# A normal distribution has a kurtosis of 3. Vectors with a much higher one, which are mostly zeros
+# or have a few spikes, quantise badly.
+_MAX_KURTOSIS = 6
 
 
 @cache
 def is_installed() -> bool:
+    """Return whether the optional FAISS package is installed."""
     return find_spec("faiss") is not None
 
 
 @contextmanager
 def _faiss() -> Iterator[Any]:
-    """On one thread, as OpenMP's own hang in the child of a fork."""
+    """Yield the FAISS module, limited to one thread because OpenMP's threads hang after a fork."""
     import faiss
 
     threads = faiss.omp_get_max_threads()
@@ -38,40 +40,40 @@ def _faiss() -> Iterator[Any]:
         faiss.omp_set_num_threads(threads)
 
 
-class Approximate:
-    """Follows rows that are only ever appended."""
+class ApproximateIndex:
+    """A product quantisation index over a matrix whose rows are only ever appended."""
 
     def __init__(self, rows: Matrix) -> None:
-        sample, size = rows[:: max(1, len(rows) // _SAMPLE)], rows.shape[1]
+        sample, size = rows[:: max(1, len(rows) // _TRAINING_SAMPLE)], rows.shape[1]
         spread = (sample - sample.mean(axis=0)) / (sample.std(axis=0) + 1e-9)
         self._index = None
-        if size % 2 == 0 and np.mean(np.square(spread * spread)) < _MOST_KURTOSIS:
+        if size % 2 == 0 and np.mean(np.square(spread * spread)) < _MAX_KURTOSIS:
             with _faiss() as faiss:
                 self._index = faiss.IndexPQFastScan(size, size // 2, 4)
                 self._index.pq.cp.niter = _TRAINING_ROUNDS
                 self._index.train(sample)
 
-    def leaders(self, rows: Matrix, query: Matrix) -> tuple[Positions, float] | None:
-        """Some rows, and a product that the rest very seldom reach.
+    def shortlist(self, rows: Matrix, query: Matrix) -> tuple[Positions, float] | None:
+        """Return the rows that are probably nearest, and a cosine that the others rarely reach.
 
-        None if it is unsure, and until it has caught up. It takes in one block at a time, so that
-        no query waits for all of them.
+        Return None if the result can't be trusted, or if the index does not hold enough of the rows
+        yet. Each call adds at most one block of rows, so that no query waits for all.
         """
         if self._index is None:
             return None
         with _faiss():
-            if len(rows) - (held := self._index.ntotal) >= LEADERS // 8:
-                self._index.add(rows[held : held + BLOCK_NUMBERS // rows.shape[1]])
-            if len(rows) - (held := self._index.ntotal) >= LEADERS // 8:
+            if len(rows) - (indexed := self._index.ntotal) >= SHORTLIST_SIZE // 8:
+                self._index.add(rows[indexed : indexed + BLOCK_ELEMENTS // rows.shape[1]])
+            if len(rows) - (indexed := self._index.ntotal) >= SHORTLIST_SIZE // 8:
                 return None
-            best = self._index.search(query[None], min(LEADERS, held))[1][0]
+            best = self._index.search(query[None], min(SHORTLIST_SIZE, indexed))[1][0]
         best = best[best >= 0]
-        # Those that only just made it show how far off the estimates are, for this query.
-        weakest = np.vecdot(rows[best[-_WEAKEST:]], query)
+        # The last rows on the shortlist show how far off the estimates are for this query.
+        weakest = np.vecdot(rows[best[-_TAIL_SIZE:]], query)
         floor = float(weakest.mean() + _DEVIATIONS * weakest.std())
-        # Rows that are unlike those it was trained on can fool it, and then a sample shows that.
-        step = max(1, held // _CHECKED)
-        above = step * np.flatnonzero(np.vecdot(rows[:held:step], query) > floor)
+        # Rows that are unlike the training data can be missed, so check a sample of all rows.
+        step = max(1, indexed // _CHECK_SAMPLE)
+        above = step * np.flatnonzero(np.vecdot(rows[:indexed:step], query) > floor)
         if len(above) and not np.isin(above, best).all():
             return None
-        return np.append(best, np.arange(held, len(rows))), floor
+        return np.append(best, np.arange(indexed, len(rows))), floor

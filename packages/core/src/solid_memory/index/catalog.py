@@ -1,4 +1,4 @@
-"""Which partitions and collections exist, without loading any."""
+"""Listing the partitions and collections that exist, without loading any of them."""
 
 import json
 import math
@@ -11,28 +11,33 @@ from solid_memory.index.prefixes import PrefixTree
 
 
 class Catalog:
-    """Only grows, so it may name partitions that have since become empty."""
+    """The names of all partitions, and the collections that each has records in.
+
+    Nothing is ever removed, so it may name partitions that have since become empty.
+    """
 
     def __init__(self, collections: Iterable[CollectionInfo]) -> None:
         self._seen: set[tuple[str, str | None]] = set()
-        self._holding: PrefixTree[set[str]] = PrefixTree(set)
-        self.partitions = self._holding.at(())
+        self._tree: PrefixTree[set[str]] = PrefixTree(set)
+        self.partitions = self._tree.bucket(())
         for partition, collection_key, _ in collections:
             self.add(partition, collection_key)
 
     def add(self, partition: str, collection_key: str | None) -> None:
+        """Note that a partition exists, and has a record in a collection if one is given."""
         if (partition, collection_key) in self._seen:
             return
         self._seen.add((partition, collection_key))
-        for partitions in self._holding.along(json.loads(collection_key) if collection_key else ()):
+        for partitions in self._tree.along(json.loads(collection_key) if collection_key else ()):
             partitions.add(partition)
 
-    def holding(self, origin: str, prefix: tuple[str, ...]) -> set[str]:
-        """The partitions with records of an origin in the collections under a prefix."""
-        return self._holding.at((origin, *prefix))
+    def under(self, origin: str, prefix: tuple[str, ...]) -> set[str]:
+        """Return the partitions with an origin's records in the collections under a prefix."""
+        return self._tree.bucket((origin, *prefix))
 
-    def live_holding(self, origin: str, prefix: tuple[str, ...]) -> set[str]:
-        return set(filter(is_live, self.holding(origin, prefix)))
+    def live_under(self, origin: str, prefix: tuple[str, ...]) -> set[str]:
+        """Return the same as `under`, without those of forgotten or skipped records."""
+        return set(filter(is_live, self.under(origin, prefix)))
 
 
 class Collections:
@@ -40,16 +45,19 @@ class Collections:
 
     def __init__(self, collections: Iterable[CollectionInfo]) -> None:
         moment = time.time()
-        lives: dict[str, float] = {}
+        expiries: dict[str, float] = {}
         for partition, collection_key, end in collections:
             if collection_key and end > moment and is_live(partition):
-                lives[collection_key] = max(end, lives.get(collection_key, end))
-        self.good_until = min(lives.values(), default=math.inf)
-        self._lasting = {collection_key for collection_key, end in lives.items() if end == math.inf}
+                expiries[collection_key] = max(end, expiries.get(collection_key, end))
+        self.valid_until = min(expiries.values(), default=math.inf)
+        """The time at which the first collection expires, after which this object is out of
+        date."""
+        self._permanent = {key for key, end in expiries.items() if end == math.inf}
         self.by_origin: dict[str, list[tuple[str, ...]]] = {}
-        for origin, *collection in sorted(map(json.loads, lives)):
+        for origin, *collection in sorted(map(json.loads, expiries)):
             self.by_origin.setdefault(origin, []).append(tuple(collection))
 
-    def survives(self, change: Changed) -> bool:
+    def is_valid_after(self, change: Changed) -> bool:
+        """Return whether a change is sure to leave this list of collections correct."""
         stays = change.expires is None and is_live(change.partition or SKIPPED)
-        return stays and change.collection_key in self._lasting
+        return stays and change.collection_key in self._permanent

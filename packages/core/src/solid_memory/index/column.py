@@ -13,6 +13,7 @@ Scores = NDArray[np.floating[Any]]
 
 
 def joined(arrays: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
+    """Concatenate any number of arrays. A single array is returned without a copy."""
     if len(arrays) > 1:
         return np.concatenate(arrays)
     return arrays[0] if arrays else np.empty(0, dtype)
@@ -25,7 +26,10 @@ def _no_rows(dtype: type, width: tuple[int, ...]) -> NDArray[Any]:
 
 
 class Column:
-    """Each method takes effect in one step, so an exception never leaves a column half changed."""
+    """A growable array, whose current contents are in `values`.
+
+    Each method takes effect in one step, so an exception never leaves a column half changed.
+    """
 
     __slots__ = ("_buffer", "values")
 
@@ -37,6 +41,7 @@ class Column:
         return len(self.values)
 
     def extend(self, rows: ArrayLike) -> None:
+        """Append rows."""
         new = np.asarray(rows, self._buffer.dtype)
         size, end = len(self.values), len(self.values) + len(new)
         if end > len(self._buffer):
@@ -45,7 +50,7 @@ class Column:
         self.values = self._buffer[:end]
 
     def reserve(self, size: int) -> None:
-        """Room for that many rows and some more. What is never written takes no memory."""
+        """Make room for at least `size` rows. Room that is never written to takes no memory."""
         if size > len(self._buffer):
             values = self.values
             buffer = np.empty((size + size // 2 + 8, *values.shape[1:]), values.dtype)
@@ -53,10 +58,12 @@ class Column:
             self._buffer, self.values = buffer, buffer[: len(values)]
 
     def pad(self, size: int, value: object) -> None:
+        """Append copies of `value` until the column has `size` rows."""
         if (start := len(self.values)) < size:
             self.reserve(size)
             self._buffer[start:size] = value
             self.values = self._buffer[:size]
 
     def keep(self, mask: Mask) -> None:
+        """Drop the rows for which `mask` is false."""
         self._buffer = self.values = self.values[mask[: len(self.values)]]

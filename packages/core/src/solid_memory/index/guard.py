@@ -2,10 +2,11 @@
 
 
 class Guard:
-    """Use it in a `with` block around each change that takes more than one step.
+    """Counts the changes to the index that were started and not finished.
 
-    Only a block that ends normally is counted as finished. Nothing has to run after the exception,
-    so this works wherever that is raised.
+    Use it in a `with` block around each change that takes more than one step. Only a block that
+    ends normally counts as finished. No code has to run after the exception, so this works wherever
+    the exception is raised.
     """
 
     def __init__(self) -> None:

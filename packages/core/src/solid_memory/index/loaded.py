@@ -18,11 +18,14 @@ from solid_memory.index.memo import Memo
 from solid_memory.index.partition import Partition
 from solid_memory.model.data import Memory
 
-_EMPTY_KEPT = 10_000
+_MAX_EMPTY = 10_000
 
 
 class Loaded:
-    """Everything here is as of the change `seq`, unless `guard` has an unfinished change."""
+    """The loaded part of the index.
+
+    It reflects every change up to `seq`, unless `guard` has counted an unfinished change.
+    """
 
     def __init__(
         self,
@@ -36,8 +39,8 @@ class Loaded:
         self.guard = Guard()
         self.token = object()
         self.partitions: OrderedDict[str, Partition] = OrderedDict()
-        """The one that was used last is at the end."""
-        self.homes: dict[str, Partition] = {}
+        """The partitions by name, with the most recently used at the end."""
+        self.by_memory: dict[str, Partition] = {}
         """The partition of each memory, by its id."""
         self._resources = resources
         self._cache = cache
@@ -47,30 +50,33 @@ class Loaded:
         """The columns for browsing, if the owner has browsed lately."""
         self._catalog: Catalog | None = None
         self._collections: Collections | None = None
-        self._first_count = 0
-        self._sweep_at = _EMPTY_KEPT
+        self._counter_start = 0
+        self._sweep_at = _MAX_EMPTY
 
     def catalog(self) -> Catalog:
+        """Return the catalog, reading it on first use."""
         if self._catalog is None:
             self._catalog = Catalog(self._resources.collections())
         return self._catalog
 
     def collections(self) -> Collections:
-        if self._collections is None or self._collections.good_until <= time.time():
+        """Return the live collections, reading them again if they may have changed or expired."""
+        if self._collections is None or self._collections.valid_until <= time.time():
             self._collections = Collections(self._resources.collections())
         return self._collections
 
     def use(self, names: Iterable[str]) -> list[Partition]:
-        """Return some partitions. Catch up afterwards if any had to be loaded."""
+        """Return partitions and mark them as used. Catch up afterwards if any had to be loaded."""
         found, moment = [], time.monotonic()
         for name in names:
             partition = self.partitions.get(name) or self._load(name)
-            partition.used = moment
+            partition.last_used = moment
             self.partitions.move_to_end(name)
             found.append(partition)
         return found
 
     def apply(self, changes: list[Changed]) -> None:
+        """Update everything that is loaded with some changes, which must be in order."""
         with self.guard:
             for change in changes:
                 if is_member(change.name):
@@ -79,19 +85,19 @@ class Loaded:
                 self.facets = None
             self.seq = changes[-1].seq
 
-    def unload_idle(self, most: int, used_before: float, save: Callable[[Partition], None]) -> None:
-        """Save and unload up to `most` partitions that hold memories, the longest idle first."""
-        while most and (oldest := next(iter(self.partitions.values()))).used < used_before:
-            most -= bool(oldest.slots)
+    def unload_idle(self, limit: int, cutoff: float, save: Callable[[Partition], None]) -> None:
+        """Save and unload up to `limit` non-empty partitions not used since `cutoff`."""
+        while limit and (oldest := next(iter(self.partitions.values()))).last_used < cutoff:
+            limit -= bool(oldest.slots)
             with suppress(StorageError):
                 save(oldest)
             self._unload(oldest)
 
     def unload_empty(self) -> None:
-        """Keep only the latest empty partitions. This looks for them only now and then."""
+        """Unload all but the most recently used empty partitions, if enough have built up."""
         if len(self.partitions) > self._sweep_at:
             empty = [partition for partition in self.partitions.values() if not partition.slots]
-            for partition in empty[:-_EMPTY_KEPT]:
+            for partition in empty[:-_MAX_EMPTY]:
                 self._unload(partition)
             self._sweep_at = len(self.partitions) * 9 // 8
 
@@ -99,39 +105,42 @@ class Loaded:
         with self.guard:
             del self.partitions[partition.name]
             for memory_id in partition.slots:
-                del self.homes[memory_id]
-            # It will miss changes, so a cache that compares its counters must see them move.
+                del self.by_memory[memory_id]
+            # An unloaded partition misses changes. Its counters must be higher when it is loaded
+            # again, so that a cache that compares them does not take it to be unchanged.
             highest = max(partition.additions, partition.withdrawals)
-            self._first_count = max(self._first_count, highest + 1)
+            self._counter_start = max(self._counter_start, highest + 1)
 
     def _load(self, name: str) -> Partition:
+        """Load a partition from its snapshot, if it has one, and from the resources since."""
         may_hold_any = self._catalog is None or name in self._catalog.partitions
         saved = self._cache.snapshot(name) if may_hold_any else None
         partition, seq = Partition(name, self.guard), 0
-        partition.additions = partition.withdrawals = self._first_count
+        partition.additions = partition.withdrawals = self._counter_start
         with self.guard:
             if saved and snapshot.load(partition, saved.body):
                 seq = saved.seq
                 for memory_id in partition.slots.keys() & saved.departed:
                     partition.remove(memory_id)
-                for memory_id in self.homes.keys() & partition.slots.keys():
-                    self.homes[memory_id].remove(memory_id)
-                self.homes.update(dict.fromkeys(partition.slots, partition))
+                for memory_id in self.by_memory.keys() & partition.slots.keys():
+                    self.by_memory[memory_id].remove(memory_id)
+                self.by_memory.update(dict.fromkeys(partition.slots, partition))
             for resource in self._resources.load(name, seq) if may_hold_any else ():
                 self._place(resource.name, self._decode(resource), partition)
             self.partitions[name] = partition
         return partition
 
     def _place(self, memory_id: str, memory: Memory | None, partition: Partition | None) -> None:
-        if (old := self.homes.pop(memory_id, None)) is not None:
+        """Remove a memory's old version, and add the new one if it has a loaded partition."""
+        if (old := self.by_memory.pop(memory_id, None)) is not None:
             old.remove(memory_id, memory if partition is old else None)
         if memory is not None and partition is not None:
             partition.add(memory)
-            self.homes[memory_id] = partition
+            self.by_memory[memory_id] = partition
 
     def _apply(self, change: Changed) -> None:
         name = change.name
-        if self._collections is not None and not self._collections.survives(change):
+        if self._collections is not None and not self._collections.is_valid_after(change):
             self._collections = None
         if change.partition is None:
             self._recent.pop(name, None)

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Memo(dict[str, T]):
-    """Maps a memory's id to a value that holds on to the memory. It is emptied when full."""
+    """A dict from a memory's id to a value that refers to that memory. It is emptied when full."""
 
     def __init__(self, max_entries: int, max_bytes: int) -> None:
         self._max_entries = max_entries
@@ -16,6 +16,7 @@ class Memo(dict[str, T]):
         self._bytes = 0
 
     def keep(self, memory: Memory, value: T) -> None:
+        """Store a value under a memory's id, and count the memory's size towards the limit."""
         size = memory.text.__sizeof__() + (memory.native or "").__sizeof__()
         if memory.keywords or memory.categories:
             size += sum(map(str.__sizeof__, (*memory.keywords, *memory.categories)))

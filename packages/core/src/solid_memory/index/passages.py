@@ -6,7 +6,10 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 
 
 def passages(text: str, size: int) -> list[str]:
-    """Whole sentences of about `size` bytes in all. A text of up to twice that stays whole."""
+    """Split a text into passages of about `size` bytes, between sentences where possible.
+
+    A text of up to twice that size stays whole.
+    """
     length = len(text) if text.isascii() else len(text.encode())
     if length <= 2 * size:
         return [text]

@@ -1,4 +1,4 @@
-"""Which passages of one partition hold each term, and how often."""
+"""The inverted index of one partition: which passages contain each term, and how often."""
 
 from array import array
 from collections import Counter
@@ -11,65 +11,68 @@ from numpy.typing import NDArray
 
 from solid_memory.index.column import Column, Mask
 from solid_memory.index.passages import passages
-from solid_memory.index.text_features import describe
+from solid_memory.index.text_features import extract_features
 from solid_memory.index.words import terms
 from solid_memory.model.data import Memory
 
 Integers = NDArray[np.int32]
 Run = tuple[int, Integers, Integers]
-"""The number of a query's term, some rows that hold it, and how often each does."""
+"""A query term's number, some rows that contain the term, and its count in each."""
 _PASSAGE_BYTES = 800
-_NONE: Integers = np.empty(0, np.int32)
+_EMPTY: Integers = np.empty(0, np.int32)
 
 
 class Packed(NamedTuple):
-    """Many terms' postings, end to end, which load and compact without a loop over them."""
+    """Many terms' postings, concatenated so that they load and compact without a Python loop."""
 
     terms: dict[str, int]
-    """The number of each."""
+    """The number of each term, which is its index in `starts`."""
     starts: Integers
     rows: Integers
     counts: Integers
 
 
 class Postings:
+    """The postings of one partition. Each row is one passage, and `len` counts the slots."""
+
     def __init__(self, packed: Packed | None = None) -> None:
-        self.packed = packed or Packed({}, np.zeros(1, np.int32), _NONE, _NONE)
-        self._later: dict[str, array[int]] = {}
-        """Pairs of a row and a count, since the last `keep`."""
+        self.packed = packed or Packed({}, np.zeros(1, np.int32), _EMPTY, _EMPTY)
+        self._unpacked: dict[str, array[int]] = {}
+        """For each term, the pairs of a row and a count that were added since the last `keep`."""
         self.lengths = Column(np.float32)
-        self.owners = Column(np.intp)
+        self.slots = Column(np.intp)
         """The slot of each row. Most memories are one passage."""
-        self.traits = Column(np.uint8)
-        """Of each slot."""
+        self.features = Column(np.uint8)
+        """The flags from `text_features` for each slot."""
 
     def __len__(self) -> int:
-        return len(self.traits)
+        return len(self.features)
 
     def runs(self, numbers: dict[str, int]) -> list[Run]:
-        """Return the postings of some numbered terms. One term's are in the order of their rows."""
+        """Return the postings of some numbered terms. Each term's rows are in ascending order."""
         terms, starts, rows, counts = self.packed
         found = []
         for term in numbers.keys() & terms.keys():
-            start, end = starts[(at := terms[term]) : at + 2].tolist()
+            start, end = starts[(i := terms[term]) : i + 2].tolist()
             found.append((numbers[term], rows[start:end], counts[start:end]))
-        for term in numbers.keys() & self._later.keys():
-            pairs = np.array(self._later[term])
+        for term in numbers.keys() & self._unpacked.keys():
+            pairs = np.array(self._unpacked[term])
             found.append((numbers[term], pairs[::2], pairs[1::2]))
         return found
 
     def extend(self, memories: Iterable[Memory]) -> None:
-        pairs, first_row = self._later, len(self.lengths)
+        """Index the memories of the next slots."""
+        pairs, first_row = self._unpacked, len(self.lengths)
         lengths: list[int] = []
-        owners, traits = [], []
+        slots, features = [], []
         for slot, memory in enumerate(memories, len(self)):
-            for at, passage in enumerate(passages(memory.text, _PASSAGE_BYTES)):
+            for i, passage in enumerate(passages(memory.text, _PASSAGE_BYTES)):
                 found, row = terms(passage), first_row + len(lengths)
                 lengths.append(len(found))
-                owners.append(slot)
-                if at == 0:
-                    its_traits, more = describe(memory.text, found)
-                    traits.append(its_traits)
+                slots.append(slot)
+                if i == 0:
+                    flags, more = extract_features(memory.text, found)
+                    features.append(flags)
                     found += more + terms(" ".join(memory.keywords)) if memory.keywords else more
                 for term, count in Counter(found).items():
                     if (posting := pairs.get(term)) is None:
@@ -77,20 +80,20 @@ class Postings:
                     posting.append(row)
                     posting.append(count)
         self.lengths.extend(lengths)
-        self.owners.extend(owners)
-        self.traits.extend(traits)
+        self.slots.extend(slots)
+        self.features.extend(features)
 
     def keep(self, alive: Mask) -> None:
-        """Pack all, and renumber the rows without those of dead slots, of which no term remains."""
+        """Pack all postings, drop the dead slots' rows and unused terms, and renumber the rest."""
         old, known = self.packed, self.packed.terms
-        added = [known.setdefault(term, len(known)) for term in self._later]
-        pairs = np.frombuffer(b"".join(self._later.values()), np.int32)
-        sizes = [len(posting) // 2 for posting in self._later.values()]
+        added = [known.setdefault(term, len(known)) for term in self._unpacked]
+        pairs = np.frombuffer(b"".join(self._unpacked.values()), np.int32)
+        sizes = [len(posting) // 2 for posting in self._unpacked.values()]
         earlier = np.arange(len(old.starts) - 1, dtype=np.int32).repeat(np.diff(old.starts))
         numbers = np.concatenate([earlier, np.array(added, np.int32).repeat(sizes)])
         rows, counts = np.append(old.rows, pairs[::2]), np.append(old.counts, pairs[1::2])
 
-        living = alive[self.owners.values]
+        living = alive[self.slots.values]
         order = living[rows].nonzero()[0]
         order = order[numbers[order].argsort(kind="stable")]
         held = np.bincount(numbers[order], minlength=len(known))
@@ -100,8 +103,8 @@ class Postings:
             (living.cumsum(dtype=np.int32) - 1)[rows[order]],
             counts[order],
         )
-        self._later = {}
+        self._unpacked = {}
         self.lengths.keep(living)
-        self.owners.keep(living)
-        self.owners.values[:] = (np.cumsum(alive) - 1)[self.owners.values]
-        self.traits.keep(alive)
+        self.slots.keep(living)
+        self.slots.values[:] = (np.cumsum(alive) - 1)[self.slots.values]
+        self.features.keep(alive)

@@ -1,4 +1,4 @@
-"""Finding what is filed under a prefix of a path."""
+"""A trie for finding everything whose path starts with a given prefix."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class PrefixTree(Generic[T]):
-    """Holds one bucket for each prefix. A path takes time and room in proportion to its length."""
+    """A trie with one bucket for each prefix. A path costs time and space linear in its length."""
 
     def __init__(self, new_bucket: Callable[[], T]) -> None:
         self._new_bucket = new_bucket
@@ -15,7 +15,7 @@ class PrefixTree(Generic[T]):
         self._children: dict[tuple[int, str], int] = {}
 
     def along(self, path: Iterable[str]) -> Iterator[T]:
-        """Yield the bucket of each prefix of a path, from the empty one, making any that is new."""
+        """Yield the bucket of each prefix of a path, shortest first, creating any that is new."""
         node = 0
         yield self._buckets[node]
         for label in path:
@@ -24,7 +24,7 @@ class PrefixTree(Generic[T]):
                 self._buckets.append(self._new_bucket())
             yield self._buckets[node]
 
-    def at(self, prefix: Iterable[str]) -> T:
+    def bucket(self, prefix: Iterable[str]) -> T:
         """Return the bucket of a prefix, or an empty one if no path starts with it."""
         node = 0
         for label in prefix:

@@ -18,12 +18,15 @@ from solid_memory.index.vectors import Metric, Use, Vectors, unit_query
 from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
 
-_REFINED = 256
-_ENOUGH_LEADERS = 20
+_RESCORED = 256
+_MIN_CERTAIN = 20
 
 
 class Links(NamedTuple):
-    """The turns around each position. One more at the end stands for none, and is reached by -1."""
+    """The positions of the turns before and after each position, or -1 where there is none.
+
+    `before` and `after` end with an extra -1, so that following a link from -1 gives -1 again.
+    """
 
     before: Positions
     after: Positions
@@ -31,7 +34,11 @@ class Links(NamedTuple):
 
 
 class Selection:
-    """Its arrays run over the partitions' slots, end to end. Valid while the index is locked."""
+    """The memories that one query may see. It is valid only while the index is locked.
+
+    Its arrays cover the slots of all its partitions, concatenated. An index into them is called a
+    position. `visible` is the mask of the positions that the query may see.
+    """
 
     def __init__(
         self,
@@ -41,14 +48,14 @@ class Selection:
         expired_rule: Rule | None = None,
         hidden: Callable[[Partition], Mask | None] | None = None,
     ) -> None:
-        """`hidden` returns the slots of a partition to leave out although the rule allows them."""
+        """Select what the rules allow, except the slots that `hidden` returns for a partition."""
         self._index = index
         self._vectors: dict[tuple[str, int], list[Vectors]] = {}
         loaded = index.partitions(partitions)
         self.parts = [(p, p.mask(rule, expired_rule)) for p in loaded if p.slots]
-        for at, (partition, mask) in enumerate(self.parts):
+        for i, (partition, mask) in enumerate(self.parts):
             if hidden and (slots := hidden(partition)) is not None:
-                self.parts[at] = partition, mask > slots
+                self.parts[i] = partition, mask > slots
         self._starts = list(accumulate((len(mask) for _, mask in self.parts), initial=0))
         self.visible: Mask = joined([mask for _, mask in self.parts], np.bool_)
 
@@ -62,13 +69,15 @@ class Selection:
 
     @lazy
     def corpus(self) -> Corpus:
+        """The keyword postings of the visible memories."""
         return Corpus([(partition.postings(), mask) for partition, mask in self.parts])
 
     def created(self) -> Scores:
+        """Return the creation time at each position, as a Unix timestamp."""
         return joined([partition.created.values for partition, _ in self.parts], np.float64)
 
     def links(self) -> Links | None:
-        """None if no memory is part of a conversation."""
+        """Return the links between turns, or None if no memory is part of a conversation."""
         parts = [partition.conversations() for partition, _ in self.parts]
         if not any(each.by_name for each in parts):
             return None
@@ -76,42 +85,45 @@ class Selection:
         is_turn = joined([each.numbers.values for each in parts], np.intp) >= 0
         hidden = np.append(is_turn & ~self.visible, False)
 
-        def end_to_end(columns: list[Column]) -> Positions:
+        def concatenated(columns: list[Column]) -> Positions:
             shifted = (
                 np.where(each.values < 0, -1, each.values + start) if start else each.values
                 for each, start in zip(columns, self._starts, strict=False)
             )
             links = np.concatenate([*shifted, [-1]])
-            # A turn that can't be seen must not even hold a place.
+            # Link past hidden turns, so that they have no effect on the ranking.
             while len(blocked := np.flatnonzero(hidden[links])):
                 links[blocked] = links[links[blocked]]
             return links
 
         before, after = [each.before for each in parts], [each.after for each in parts]
-        return Links(end_to_end(before), end_to_end(after), is_turn)
+        return Links(concatenated(before), concatenated(after), is_turn)
 
     def cosines(self, model: str, vector: Matrix, use: Use = "exact") -> Scores:
-        """NaN for a memory with no vector of this model. A signal is exact only at the top."""
+        """Return each memory's cosine with a vector, or NaN if it has no vector of this model.
+
+        With `use="signal"`, only the highest cosines are sure to be exact.
+        """
         query = unit_query(vector)
         vectors = self.vectors(model, len(query))
         scores, error = self._estimates(vectors, query, self.visible, use)
         if error:
-            best, _ = next(batches(scores, self.visible > np.isnan(scores), _REFINED))
+            best, _ = next(batches(scores, self.visible > np.isnan(scores), _RESCORED))
             scores[best] = self._exact(vectors, query, best)
         return scores
 
     def nearest(
         self, model: str, vector: Matrix, among: Mask | None, metric: Metric = "cosine"
     ) -> Iterator[tuple[Memory, float | None]]:
-        """Rank by the exact cosine, inner product or negated Euclidean distance, highest first.
+        """Yield memories by exact cosine, inner product or negated distance, highest first.
 
-        Those with no vector of this model come last, newest first.
+        Those with no vector of this model come last, newest first, with None as their score.
         """
         memory_at, dimensions = self.memory_at(), vector.shape[1]
         vectors, wanted = self.vectors(model, dimensions), self._among(among)
         if metric == "cosine" and any(each.is_huge for each in vectors):
             wanted = wanted.copy()
-            for position, score in self._leading(vectors, unit_query(vector), wanted):
+            for position, score in self._approximate_best(vectors, unit_query(vector), wanted):
                 wanted[position] = False
                 yield memory_at(position), score
         for position, score in (
@@ -120,54 +132,57 @@ class Selection:
             else self._by_metric(vectors, vector, metric, wanted)
         ):
             yield memory_at(position), score
-        lacking = wanted & self.lacking(model, dimensions)
-        yield from ((memory, None) for memory, _ in self.newest(lacking))
+        missing = wanted & self.without_vectors(model, dimensions)
+        yield from ((memory, None) for memory, _ in self.newest(missing))
 
     def has_vectors(self, model: str, dimensions: int) -> bool:
-        """Whether each visible memory has one."""
+        """Return whether every visible memory has a vector of this model."""
         is_complete = all(each.is_complete for each in self.vectors(model, dimensions))
-        return is_complete or not self.lacking(model, dimensions).any()
+        return is_complete or not self.without_vectors(model, dimensions).any()
 
-    def lacking(self, model: str, dimensions: int) -> Mask:
+    def without_vectors(self, model: str, dimensions: int) -> Mask:
+        """Return a mask of the visible memories that have no vector of this model."""
         counts = joined([each.counts.values for each in self.vectors(model, dimensions)], np.intp)
-        lacking: Mask = self.visible & (counts == 0)
-        return lacking
+        missing: Mask = self.visible & (counts == 0)
+        return missing
 
     def unembedded(self, model: str, dimensions: int, among: Mask | None = None) -> list[Memory]:
-        """Newest first."""
+        """Return the memories that still have to be embedded with this model, newest first."""
         if all(each.is_complete for each in self.vectors(model, dimensions)):
             return []
-        settled = joined([v.settled.values for v in self.vectors(model, dimensions)], np.bool_)
-        positions = ((self.visible if among is None else among) > settled).nonzero()[0]
+        done = joined([v.embedded.values for v in self.vectors(model, dimensions)], np.bool_)
+        positions = ((self.visible if among is None else among) > done).nonzero()[0]
         if len(positions):
             positions = positions[np.argsort(-self._updated[positions])]
         return list(map(self.memory_at(), positions.tolist()))
 
     def newest(self, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
+        """Yield the visible memories with the times of their last changes, newest first."""
         return self.ranked(self._updated, among)
 
     def ranked(self, scores: Scores, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
+        """Yield the visible memories with their scores, highest first, sorting only what is read.
+
+        Of equal scores the newest comes first, and the order is the same in every process.
+        """
         memory_at = self.memory_at()
-        for batch in self.best_first(scores, among):
+        for unsorted, _ in batches(scores, self._among(among)):
+            batch = unsorted[self._order(unsorted, scores[unsorted])]
             yield from zip(map(memory_at, batch.tolist()), scores[batch].tolist(), strict=True)
 
-    def best_first(self, scores: Scores, among: Mask | None) -> Iterator[Positions]:
-        """Then newest, in the same order in every process. Sorts only what is read."""
-        for batch, _ in batches(scores, self._among(among)):
-            yield batch[self._order(batch, scores[batch])]
-
     def memory_at(self) -> Callable[[int], Memory]:
+        """Return a function from a position to its memory."""
         if len(self.parts) == 1:
-            return self.parts[0][0].at
+            return self.parts[0][0].memory_at
 
-        def at(position: int) -> Memory:
+        def lookup(position: int) -> Memory:
             part = bisect_right(self._starts, position) - 1
-            return self.parts[part][0].at(position - self._starts[part])
+            return self.parts[part][0].memory_at(position - self._starts[part])
 
-        return at
+        return lookup
 
     def position_of(self, memory: Memory) -> int:
-        """Return the position of a memory that this selection has given."""
+        """Return the position of a memory that came from this selection."""
         partition, start = self._by_name[partition_of(memory)]
         return start + partition.slots[memory.id]
 
@@ -176,6 +191,7 @@ class Selection:
         return {p.name: (p, start) for (p, _), start in zip(self.parts, self._starts, strict=False)}
 
     def vectors(self, model: str, dimensions: int) -> list[Vectors]:
+        """Return a model's vectors for each partition, loading them if needed."""
         if (found := self._vectors.get((model, dimensions))) is None:
             found = [self._index.vectors(part, model, dimensions) for part, _ in self.parts]
             self._vectors[model, dimensions] = found
@@ -187,22 +203,22 @@ class Selection:
     def _order(self, positions: Positions, scores: Scores) -> Positions:
         return np.lexsort((self._tiebreak[positions], -self._updated[positions], -scores))
 
-    def _leading(
+    def _approximate_best(
         self, vectors: list[Vectors], query: Matrix, wanted: Mask
     ) -> Iterator[tuple[int, float]]:
-        """The best by an approximate search, if it is sure of enough of them."""
-        found = [each.leaders(query, part) for each, part in self._split(vectors, wanted)]
-        leading, floor = joined([f[0] for f in found], np.bool_), max(f[1] for f in found)
-        sure = takewhile(lambda pair: pair[1] >= floor, self._by_cosine(vectors, query, leading))
-        first = list(islice(sure, _ENOUGH_LEADERS))
-        return chain(first, sure) if len(first) == _ENOUGH_LEADERS else iter(())
+        """Return the best matches of an approximate search, or none if too few are certain."""
+        found = [each.shortlist(query, part) for each, part in self._split(vectors, wanted)]
+        shortlist, floor = joined([f[0] for f in found], np.bool_), max(f[1] for f in found)
+        sure = takewhile(lambda pair: pair[1] >= floor, self._by_cosine(vectors, query, shortlist))
+        first = list(islice(sure, _MIN_CERTAIN))
+        return chain(first, sure) if len(first) == _MIN_CERTAIN else iter(())
 
     def _by_cosine(
         self, vectors: list[Vectors], query: Matrix, wanted: Mask
     ) -> Iterator[tuple[int, float]]:
         estimates, error = self._estimates(vectors, query, wanted, "shortlist")
         rescore = partial(self._exact, vectors, query) if error else estimates.take
-        return self._refined(vectors, wanted, estimates, error, rescore)
+        return self._rescored(vectors, wanted, estimates, error, rescore)
 
     def _by_metric(
         self, vectors: list[Vectors], vector: Matrix, metric: Metric, wanted: Mask
@@ -212,10 +228,10 @@ class Selection:
             return joined([each.scores(vector, metric, slots) for each, slots in groups], float)
 
         parts = self._split(vectors, wanted)
-        ceilings = joined([each.ceilings(vector, metric, part) for each, part in parts], float)
-        return self._refined(vectors, wanted, ceilings, 0, rescore)
+        bounds = joined([each.upper_bounds(vector, metric, part) for each, part in parts], float)
+        return self._rescored(vectors, wanted, bounds, 0, rescore)
 
-    def _refined(
+    def _rescored(
         self,
         vectors: list[Vectors],
         wanted: Mask,
@@ -223,22 +239,26 @@ class Selection:
         error: float,
         rescore: Callable[[Positions], Scores],
     ) -> Iterator[tuple[int, float]]:
-        """Rank by exact scores, none of which is more than `error` above its estimate."""
+        """Yield positions by exact score, highest first, rescoring one batch at a time.
+
+        No exact score may be more than `error` above its estimate.
+        """
         positions, scores = np.empty(0, np.intp), estimates[:0]
         is_complete = all(each.is_complete for each in vectors)
         scored = wanted if is_complete else wanted > np.isnan(estimates)
-        for batch, bar in batches(estimates, scored):
+        for batch, threshold in batches(estimates, scored):
             exact = rescore(batch)
             if len(positions):
                 batch, exact = np.append(positions, batch), np.append(scores, exact)
             order = self._order(batch, exact)
             positions, scores = batch[order], exact[order]
-            # The rest could yet be passed by one whose estimate is under the bar.
-            sure = np.count_nonzero(scores >= bar + error)
+            # The others must wait, because a memory in a later batch could still beat them.
+            sure = np.count_nonzero(scores >= threshold + error)
             yield from zip(positions[:sure].tolist(), scores[:sure].tolist(), strict=True)
             positions, scores = positions[sure:], scores[sure:]
 
     def _split(self, vectors: list[Vectors], mask: Mask) -> Iterator[tuple[Vectors, Mask]]:
+        """Pair each partition's vectors with that partition's part of a mask."""
         spans = zip(vectors, pairwise(self._starts), strict=True)
         return ((each, mask[start:end]) for each, (start, end) in spans)
 
@@ -251,7 +271,7 @@ class Selection:
         return joined([each[0] for each in found], np.float32), max([0, *(e[1] for e in found)])
 
     def _exact(self, vectors: list[Vectors], query: Matrix, positions: Positions) -> Scores:
-        """`positions` must be in order."""
+        """Return the exact cosines at some positions, which must be in ascending order."""
         if len(vectors) == 1:
             return vectors[0].exact(query, positions)
         groups = self._grouped(vectors, positions)
@@ -260,7 +280,7 @@ class Selection:
     def _grouped(
         self, vectors: list[Vectors], positions: Positions
     ) -> Iterator[tuple[Vectors, Positions]]:
-        """Turn positions, which must be in order, into the slots of each partition."""
+        """Turn positions, which must be in ascending order, into the slots of each partition."""
         groups = np.split(positions, positions.searchsorted(self._starts[1:-1]))
         parts = zip(vectors, groups, self._starts, strict=False)
         return ((each, group - start) for each, group, start in parts if len(group))

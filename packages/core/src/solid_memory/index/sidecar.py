@@ -23,6 +23,10 @@ _DATA = "json"
 def write_sidecar(
     name: str, text: str, vectors: Mapping[str, Matrix], data: bytes | None = None
 ) -> Resource:
+    """Return a sidecar with each model's vectors for a text, and optionally some JSON data.
+
+    Raise `LimitError` if it would be larger than a document may be.
+    """
     tensors: dict[str, Any] = {_MODEL + model: rows for model, rows in vectors.items()}
     shapes = tuple((each, rows.shape) for each, rows in tensors.items())
     tensors |= {_TEXT_HASH: text_hash(text), _DATA: data}
@@ -41,7 +45,7 @@ def _bytes(tensor: Matrix | bytes) -> bytes:
 def _layout(
     shapes: tuple[tuple[str, tuple[int, ...]], ...], data_bytes: int | None
 ) -> tuple[bytes, list[str]]:
-    """The header, and the order of the tensors after it. Most sidecars share theirs."""
+    """Return the file's header and the order of its tensors. Most sidecars have the same ones."""
     blank: dict[str, Any] = {name: np.zeros(shape, np.float32) for name, shape in shapes}
     blank[_TEXT_HASH] = np.zeros(32, np.uint8)
     if data_bytes is not None:
@@ -53,7 +57,7 @@ def _layout(
 
 
 class Sidecar:
-    """One that is damaged holds nothing."""
+    """A parsed sidecar. A damaged one is treated as empty."""
 
     def __init__(self, body: bytes) -> None:
         try:
@@ -62,12 +66,15 @@ class Sidecar:
             self._tensors = {}
 
     def is_for(self, text: str) -> bool:
+        """Return whether the sidecar was written for this text."""
         return bool(self._tensors.get(_TEXT_HASH, {}).get("data") == text_hash(text))
 
     def data(self) -> bytes:
+        """Return the JSON data, or no bytes if there is none."""
         return bytes(self._tensors.get(_DATA, {}).get("data", b""))
 
     def vectors(self, model: str) -> Matrix | None:
+        """Return a model's vectors, or None if they are missing or malformed."""
         rows = self._tensors.get(_MODEL + model)
         if rows is None or rows["dtype"] != "F32" or len(rows["shape"]) != 2 or not rows["data"]:
             return None
@@ -76,6 +83,6 @@ class Sidecar:
 
 
 def read_sidecar(stored: Resource, text: str, model: str) -> Matrix | None:
-    """A model's vectors for this text. None if it has none, or is stale or damaged."""
-    sidecar, is_whole = Sidecar(stored.body), content_hash(stored.body) == stored.etag
-    return sidecar.vectors(model) if is_whole and sidecar.is_for(text) else None
+    """Return a model's vectors for a text, or None if they are missing, stale or damaged."""
+    sidecar, is_intact = Sidecar(stored.body), content_hash(stored.body) == stored.etag
+    return sidecar.vectors(model) if is_intact and sidecar.is_for(text) else None

@@ -1,4 +1,4 @@
-"""A partition and its vectors as bytes, so that opening a large store parses no document."""
+"""Saving a partition and its vectors as bytes, so that opening a large store parses no document."""
 
 import math
 import sys
@@ -14,16 +14,18 @@ from solid_memory.index import words
 from solid_memory.index.column import Column
 from solid_memory.index.partition import Labels, Partition
 from solid_memory.index.postings import Packed
-from solid_memory.index.vectors import AT_ONCE, Vectors
+from solid_memory.index.vectors import BATCH_SIZE, Vectors
 from solid_memory.model.fields import FIELDS
 
 T = TypeVar("T")
 _VERSION = f"5 {words.VERSION} {sys.byteorder} {sys.maxsize} {' '.join(FIELDS)}".encode()
-# A subclass of str, such as rdflib's, is all that it does not know.
+# The only type here that msgspec can't encode is a subclass of str, such as rdflib's.
 _encode = msgpack.Encoder(enc_hook=str.__str__).encode
 
 
 class _Memories(Struct, array_like=True, gc=False):
+    """The stored form of a partition, without its vectors."""
+
     ids: list[str]
     etags: list[str]
     items: list[Raw]
@@ -35,7 +37,7 @@ class _Memories(Struct, array_like=True, gc=False):
 
 
 class _Chunk(Struct, array_like=True, gc=False):
-    """It names its memories, and so stays of use when the partition's slots change."""
+    """The stored form of some vectors. It uses ids, so it stays valid when slots are renumbered."""
 
     ids: list[str]
     etags: list[str]
@@ -45,6 +47,7 @@ class _Chunk(Struct, array_like=True, gc=False):
 
 
 def dump(partition: Partition) -> bytes:
+    """Compact a partition, bring its columns up to date, and return its snapshot."""
     with partition.guard:
         partition.compact()
     partition.mask(None)
@@ -53,7 +56,7 @@ def dump(partition: Partition) -> bytes:
     items = [
         each if isinstance(each, Raw) else Raw(_encode(vars(each))) for each in partition.items
     ]
-    return _sealed(
+    return _pack(
         _Memories(
             *(list(partition.slots), partition.etags, items),
             *(list(partition.labels), list(turns.by_name), list(packed.terms)),
@@ -67,13 +70,13 @@ def dump(partition: Partition) -> bytes:
 
 def load(partition: Partition, snapshot: bytes) -> bool:
     """Fill a new partition. Return False if the snapshot is damaged, or of another version."""
-    if (saved := _opened(_Memories, snapshot)) is None:
+    if (saved := _unpack(_Memories, snapshot)) is None:
         return False
     partition.items, partition.etags = [*saved.items], saved.etags
     partition.slots, partition.turns.by_name = _numbered(saved.ids), _numbered(saved.conversations)
     partition.alive = bytearray(b"\1" * len(saved.ids))
     for labels in saved.labels:
-        partition.code(labels)
+        partition.label_code(labels)
     postings = (np.frombuffer(each, np.int32).copy() for each in saved.postings)
     partition.words.packed = Packed(_numbered(saved.terms), *postings)
     for column, body in zip(_columns(partition), saved.columns, strict=True):
@@ -83,24 +86,25 @@ def load(partition: Partition, snapshot: bytes) -> bool:
 
 
 def dump_vectors(partition: Partition, vectors: Vectors) -> Iterator[bytes]:
-    embedded = vectors.counts.values.tolist()
-    held = [(name, s) for name, s in partition.slots.items() if s < len(embedded) and embedded[s]]
-    for start in range(0, len(held), AT_ONCE):
-        ids, numbers = zip(*held[start : start + AT_ONCE], strict=True)
+    """Yield the snapshot of one model's vectors, in chunks."""
+    sizes = vectors.counts.values.tolist()
+    held = [(name, s) for name, s in partition.slots.items() if s < len(sizes) and sizes[s]]
+    for start in range(0, len(held), BATCH_SIZE):
+        ids, numbers = zip(*held[start : start + BATCH_SIZE], strict=True)
         slots, etags = np.array(numbers), [partition.etags[slot] for slot in numbers]
-        counts, at = vectors.counts.values[slots], vectors.rows_of(slots)
-        rows, norms = vectors.rows.values[at], vectors.norms.values[at]
-        yield _sealed(_Chunk([*ids], etags, counts.data, rows.data, norms.data))
+        counts, indices = vectors.counts.values[slots], vectors.rows_of(slots)
+        rows, norms = vectors.rows.values[indices], vectors.norms.values[indices]
+        yield _pack(_Chunk([*ids], etags, counts.data, rows.data, norms.data))
 
 
 def load_vectors(partition: Partition, vectors: Vectors, chunk: bytes) -> None:
-    """Those of the memories that are still the same."""
-    if (saved := _opened(_Chunk, chunk)) is None:
+    """Add a chunk's vectors for the memories that have not changed. Ignore a damaged chunk."""
+    if (saved := _unpack(_Chunk, chunk)) is None:
         return
     found = zip(map(partition.slots.get, saved.ids), saved.etags, strict=True)
     etags = partition.etags
     slots = np.array([-1 if s is None or etags[s] != etag else s for s, etag in found], np.intp)
-    fits = (slots >= 0) & ~vectors.settled.values[slots]
+    fits = (slots >= 0) & ~vectors.embedded.values[slots]
     counts = np.frombuffer(saved.counts, np.intp)
     rows = np.frombuffer(saved.rows, np.float32).reshape(-1, vectors.dimensions)
     norms = np.frombuffer(saved.norms, np.float64)
@@ -110,8 +114,11 @@ def load_vectors(partition: Partition, vectors: Vectors, chunk: bytes) -> None:
 
 
 def without(chunk: bytes, names: set[str]) -> bytes | None:
-    """A chunk of vectors less those of some memories, or None if it has none of theirs."""
-    if (saved := _opened(_Chunk, chunk)) is None:
+    """Return a chunk without some memories' vectors, or None if it needs no change.
+
+    The result is empty if no vector remains, or if the chunk is damaged.
+    """
+    if (saved := _unpack(_Chunk, chunk)) is None:
         return b"" if chunk else None
     if names.isdisjoint(saved.ids):
         return None
@@ -122,11 +129,11 @@ def without(chunk: bytes, names: set[str]) -> bytes | None:
     rows = np.frombuffer(saved.rows, np.float32).reshape(counts.sum(), -1)[np.repeat(kept, counts)]
     norms = np.frombuffer(saved.norms, np.float64)[np.repeat(kept, counts)]
     ids, etags = [*compress(saved.ids, kept)], [*compress(saved.etags, kept)]
-    return _sealed(_Chunk(ids, etags, counts[kept].data, rows.data, norms.data))
+    return _pack(_Chunk(ids, etags, counts[kept].data, rows.data, norms.data))
 
 
 def _columns(partition: Partition) -> tuple[Column, ...]:
-    of_words = partition.words.lengths, partition.words.owners, partition.words.traits
+    of_words = partition.words.lengths, partition.words.slots, partition.words.features
     return *partition.columns(), partition.turns.numbers, *of_words
 
 
@@ -138,10 +145,12 @@ def _checksum(body: bytes | memoryview) -> bytes:
     return zlib.crc32(body, zlib.crc32(_VERSION)).to_bytes(4)
 
 
-def _sealed(value: Any) -> bytes:
+def _pack(value: Any) -> bytes:
+    """Encode a value, with a checksum in front that also covers the format's version."""
     return _checksum(body := _encode(value)) + body
 
 
-def _opened(kind: type[T], sealed: bytes) -> T | None:
-    body = memoryview(sealed)[4:]
-    return msgpack.decode(body, type=kind) if sealed[:4] == _checksum(body) else None
+def _unpack(kind: type[T], data: bytes) -> T | None:
+    """Decode the result of `_pack`, or return None if its checksum is wrong."""
+    body = memoryview(data)[4:]
+    return msgpack.decode(body, type=kind) if data[:4] == _checksum(body) else None

@@ -1,19 +1,21 @@
-"""What a text's form says about it, whatever it is about. The word lists are English."""
+"""Features of a text's form, such as whether it is a question. The word lists are English."""
 
 import re
 
 from solid_memory.index.words import terms
 
+# Bit flags for a text that starts with a speaker's name, ends with a question mark, is in the first
+# person, or has a word about time.
 SPOKEN, QUESTION, PERSONAL, TIMED = 1, 2, 4, 8
 SPEAKER = "said by "
 OPENER = "opens with "
-"""The starts of two terms that no word can be."""
+"""Prefixes for synthetic index terms. They contain a space, so no real word collides with them."""
 
-_LABEL = re.compile(
+_SPEAKER_LABEL = re.compile(
     r"[\[<*]{0,2}(\w[\w.'-]{0,24}(?: \w[\w.'-]{0,24}){0,2})(?:\*{0,2}[:：](?!//)|[\]>]) ?"
 )
 _FIRST_PERSON = frozenset(terms("i my me we our"))
-_TIMES = frozenset(
+_TIME_WORDS = frozenset(
     terms(
         """yesterday today tonight tomorrow ago last next recently since weekend week month year
         monday tuesday wednesday thursday friday saturday sunday january february march april
@@ -22,15 +24,15 @@ _TIMES = frozenset(
 )
 
 
-def describe(text: str, found: list[str]) -> tuple[int, list[str]]:
-    """A text's traits, given its terms, and the terms for who says it or what it opens with."""
-    label = _LABEL.match(text)
-    traits = (
+def extract_features(text: str, text_terms: list[str]) -> tuple[int, list[str]]:
+    """Return a text's feature flags, and synthetic terms for its speaker or else its first word."""
+    label = _SPEAKER_LABEL.match(text)
+    features = (
         (SPOKEN if label else 0)
         | (QUESTION if text[-8:].rstrip().endswith(("?", "？")) else 0)
-        | (0 if _FIRST_PERSON.isdisjoint(found) else PERSONAL)
-        | (0 if _TIMES.isdisjoint(found) else TIMED)
+        | (0 if _FIRST_PERSON.isdisjoint(text_terms) else PERSONAL)
+        | (0 if _TIME_WORDS.isdisjoint(text_terms) else TIMED)
     )
     if label:
-        return traits, [SPEAKER + term for term in terms(label[1])]
-    return traits, [OPENER + term for term in found[:1]]
+        return features, [SPEAKER + term for term in terms(label[1])]
+    return features, [OPENER + term for term in text_terms[:1]]

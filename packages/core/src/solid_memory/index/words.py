@@ -1,4 +1,4 @@
-"""Text to the terms that it is indexed and compared by."""
+"""Turning a text into the terms by which it is indexed, and the form in which it is compared."""
 
 import re
 import threading
@@ -9,7 +9,7 @@ from typing import Literal
 import Stemmer
 
 VERSION = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
-"""Changes whenever the terms of a text could."""
+"""A string that changes whenever a text's terms could, which invalidates the snapshots."""
 
 # Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670]")
@@ -19,15 +19,15 @@ _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = f"{_HAN}\u3041-\u30fa\u30fc\uac00-\ud7af\u0e01-\u0edf\u1000-\u109f\u1780-\u17d3"
 # \w misses the vowel signs of the Indic scripts.
 _LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-# Not compiled here, as that is slow and plain ASCII needs none of these three.
+# These three are not compiled on import, because that is slow and ASCII text needs none of them.
 _WORD = f"[{_UNSPACED}]+|{_LETTER}++(?:[-.@/+]{_LETTER}++)*+"
 _IS_UNSPACED, _IS_HAN = f"[{_UNSPACED}]", f"[{_HAN}]"
 _ASCII_WORD = re.compile(r"\w++(?:[-.@/+]\w++)*+", re.ASCII)
 _PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
-_JOINTS = re.compile("[-.@/+_]+")
+_SEPARATORS = re.compile("[-.@/+_]+")
 _SUBJECT = re.compile("^(?:the )?user:? ")
 _QUOTES = re.compile("[\"'\u2018-\u201f«»]")
-# The common English words whose forms a stemmer can't join.
+# Irregular forms of common English words, which a stemmer can't reduce to their base.
 _BASE_FORMS = {
     form: base
     for base, *forms in map(
@@ -55,11 +55,12 @@ _local = threading.local()
 
 
 def _normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """In pieces, as a long run of combining marks takes quadratic time."""
+    """Normalise Unicode in pieces, because a long run of combining marks takes quadratic time."""
     return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
 
 
-def _words(text: str, *, asking: bool = False) -> list[str]:
+def _words(text: str, *, is_query: bool = False) -> list[str]:
+    """Split a text into lower-case words without accents. Unspaced scripts give character pairs."""
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
         if "".join(found).isalnum():
@@ -70,11 +71,11 @@ def _words(text: str, *, asking: bool = False) -> list[str]:
     words: list[str] = []
     for word in found:
         if not word.isascii() and re.match(_IS_UNSPACED, word):
-            # Outside Chinese, one sign of a longer word means too little to ask for.
-            words += re.findall(_IS_HAN, word) if asking and len(word) > 1 else word
-            words += (word[at : at + 2] for at in range(len(word) - 1))
-        elif len(parts := _JOINTS.split(word)) > 1:
-            # An identifier or an address counts whole, however it is joined, and by its parts.
+            # Except in Chinese, one character of a longer word means too little to search for.
+            words += re.findall(_IS_HAN, word) if is_query and len(word) > 1 else word
+            words += (word[i : i + 2] for i in range(len(word) - 1))
+        elif len(parts := _SEPARATORS.split(word)) > 1:
+            # An identifier or address gives its parts, and also the whole without punctuation.
             parts = [part for part in parts if part]
             words += [*parts, "".join(parts)] if len(parts) > 1 else parts
         else:
@@ -85,19 +86,20 @@ def _words(text: str, *, asking: bool = False) -> list[str]:
 def _stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 100_000)
-    # So many words would only flush the cache, which is slower than to stem them without one.
+    # A very long text would only flush the stemmer's cache, which is slower than using no cache.
     stemmer = _local.stemmer if len(words) < _MANY_WORDS else Stemmer.Stemmer("english", 0)
     stems: list[str] = stemmer.stemWords(list(map(_BASE_FORMS.get, words, words)))
     return stems
 
 
 def terms(text: str) -> list[str]:
+    """Return the stemmed words of a text, in order and with repeats."""
     return _stems(_words(text))
 
 
 def query_terms(text: str) -> list[str]:
-    """The distinct terms of a query, without its stop words unless it has nothing else."""
-    words = list(dict.fromkeys(_words(text, asking=True)))
+    """Return the distinct terms of a query, without its stop words unless it has nothing else."""
+    words = list(dict.fromkeys(_words(text, is_query=True)))
     return list(dict.fromkeys(_stems([w for w in words if w not in _STOP_WORDS] or words)))
 
 

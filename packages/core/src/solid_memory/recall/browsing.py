@@ -1,4 +1,4 @@
-"""For `MemoryStore.browse`: one page of the memories that pass some filters, and their counts."""
+"""`MemoryStore.browse`: one page of the memories that pass some filters, with their counts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,43 +23,51 @@ from solid_memory.recall.searcher import Searcher
 from solid_memory.recall.timeline import Period, timeline
 from solid_memory.repository.repository import Repository
 
-RECALLED = 200
-_AS_IN_A_SEARCH = ("text", "keywords", "generated_by")
+MAX_MATCHES = 200
+"""The most memories that a query can match, on all pages together."""
+_QUERY_FILTERS = ("text", "keywords", "generated_by")
 
 
 class Filters(TypedDict, total=False):
-    """All that are given must hold. One that is None is not applied."""
+    """The filters of `MemoryStore.browse`. A memory must pass all that are given and not None."""
 
     text: str | None
     user: str | None
-    """`OWNER` takes in all of the owner's, under any label, and "" gives those about no one."""
+    """`OWNER` matches the owner's memories under any label, and "" those about no one."""
     framework: str | None
-    """With "", the memories that no adapter wrote."""
+    """"" matches the memories that no adapter wrote."""
     keywords: Sequence[str] | None
     generated_by: str | None
     since: datetime | None
     until: datetime | None
     forgotten: bool
-    """Only the forgotten. The dates, the order and the timeline then go by when they were."""
+    """Show only forgotten memories. Dates, order and timeline then use the time of forgetting."""
     repeats: bool
-    """Only those that say what a forgotten memory says about the same person."""
+    """Show only memories with the same text as a forgotten memory about the same person."""
 
 
 @dataclass(frozen=True)
 class Page:
+    """The result of `MemoryStore.browse`: one page of memories, and counts that cover all pages."""
+
     memories: list[Memory]
+    """The memories on this page."""
     total: int
-    """How many pass the filters, on all pages."""
+    """How many memories pass the filters, on all pages."""
     version: str
-    """Changes when any of those does, or when another joins or leaves them."""
+    """A string that changes whenever the memories that pass the filters do."""
     users: dict[str, int]
-    """The total that each value of the filter would give, the highest first."""
+    """The `total` that each value of the `user` filter would give, the highest first."""
     frameworks: dict[str, int]
+    """The `total` that each value of the `framework` filter would give, the highest first."""
     keywords: dict[str, int]
+    """How many of the matching memories have each tag, the most common first."""
     timeline: list[Period]
+    """How many of the matching memories fall in each period."""
     remembered: int
-    """In the whole store, like `forgotten`."""
+    """How many memories in the whole store are not forgotten, whatever the filters."""
     forgotten: int
+    """How many memories in the whole store are forgotten, whatever the filters."""
 
 
 class Browser:
@@ -75,99 +83,101 @@ class Browser:
         check_names(filters, Filters.__annotations__)
         best = None if query is None else self._recall(query, filters)
         with self._repository.locked_index(refresh=best is None) as index:
-            table = index.facets(self._repository.owners)
-            rest, by_user, by_framework = _masks(table, filters)
+            facets = index.facets(self._repository.owners)
+            rest, by_user, by_framework = _masks(facets, filters)
             if best is not None:
-                ranked = np.array([table.rows[each] for each in best if each in table.rows], int)
+                ranked = np.array([facets.rows[each] for each in best if each in facets.rows], int)
                 rest &= np.isin(np.arange(len(rest)), ranked)
-            passing, moments = rest & by_user & by_framework, _moments(table, filters)
+            passing, times = rest & by_user & by_framework, _times(facets, filters)
             total = int(np.count_nonzero(passing))
             end = total if limit is None else min(total, offset + limit)
             if offset >= end:
                 rows = []
             elif best is None:
-                rows = _newest(table, passing, moments, offset, end)
+                rows = _newest(facets, passing, times, offset, end)
             else:
                 rows = ranked[passing[ranked]][offset:end].tolist()
-            version = table.etag_hashes.values[passing] * (table.id_hashes.values[passing] | 1)
-            forgotten = int(np.count_nonzero(table.alive.values & _is_forgotten(table)))
-            frameworks = table.frameworks
+            version = facets.etag_hashes.values[passing] * (facets.id_hashes.values[passing] | 1)
+            forgotten = int(np.count_nonzero(facets.alive.values & _is_forgotten(facets)))
+            frameworks = facets.frameworks
             return Page(
-                memories=[table.memories[row] for row in rows],
+                memories=[facets.memories[row] for row in rows],
                 total=total,
                 version=f"{total}-{version.sum():x}",
-                users=table.users.counts(rest & by_framework),
+                users=facets.users.counts(rest & by_framework),
                 frameworks=frameworks.counts(rest & by_user),
-                keywords=table.keywords.counts(passing),
+                keywords=facets.keywords.counts(passing),
                 timeline=timeline(
-                    moments[passing], frameworks.codes.values[passing], list(frameworks.values)
+                    times[passing], frameworks.codes.values[passing], list(frameworks.values)
                 ),
-                remembered=len(table.rows) - forgotten,
+                remembered=len(facets.rows) - forgotten,
                 forgotten=forgotten,
             )
 
     def _recall(self, query: str, filters: Filters) -> list[str]:
+        """Return the ids of the memories that pass the filters and best match a query."""
         with self._repository.locked_index() as index:
-            table = index.facets(self._repository.owners)
-            passing = reduce(np.logical_and, _masks(table, filters))
+            facets = index.facets(self._repository.owners)
+            passing = reduce(np.logical_and, _masks(facets, filters))
 
         def passes(memory: Memory) -> bool:
-            # The index is not locked while a model runs, so the table may have grown.
-            row = table.rows.get(memory.id, len(passing))
+            # The index is not locked while a model runs, so the facets may have gained rows.
+            row = facets.rows.get(memory.id, len(passing))
             return row < len(passing) and bool(passing[row])
 
-        user = filters.get("user") or None
-        among = OwnerVisibility(None if user == OWNER else user, bool(filters.get("forgotten")))
-        request = Request(lambda _: among, _Rows(passes), lambda memory, _: memory.id, RECALLED)
+        user, forgotten = filters.get("user") or None, bool(filters.get("forgotten"))
+        visibility = OwnerVisibility(None if user == OWNER else user, forgotten)
+        request = Request(lambda _: visibility, _RowFilter(passes), lambda m, _: m.id, MAX_MATCHES)
         return self._searcher.rank_query(request, query)
 
 
-class _Rows(NamedTuple):
+class _RowFilter(NamedTuple):
     """A filter that the facets have evaluated already."""
 
     passes: Callable[[Memory], bool]
 
     def candidates(self, selection: Selection) -> None:
-        return None
+        """Return no mask, because this filter can't narrow a selection in advance."""
 
 
-def _is_forgotten(table: Facets) -> Mask:
-    forgotten: Mask = ~np.isnan(table.forgotten.values)
+def _is_forgotten(facets: Facets) -> Mask:
+    forgotten: Mask = ~np.isnan(facets.forgotten.values)
     return forgotten
 
 
-def _moments(table: Facets, filters: Filters) -> Scores:
-    return (table.forgotten if filters.get("forgotten") else table.created).values
+def _times(facets: Facets, filters: Filters) -> Scores:
+    """Return when each row was created, or when it was forgotten if the filters ask for that."""
+    return (facets.forgotten if filters.get("forgotten") else facets.created).values
 
 
-def _masks(table: Facets, filters: Filters) -> tuple[Mask, Mask, Mask]:
-    """The rows that pass all other filters, that of the user, and that of the framework."""
-    size = len(table.alive)
+def _masks(facets: Facets, filters: Filters) -> tuple[Mask, Mask, Mask]:
+    """Return three masks: for all other filters, for the user filter and for the framework one."""
+    size = len(facets.alive)
     by_user, by_framework = (
         np.ones(size, np.bool_) if value is None else facet.having(STRING.clean(name, value), size)
         for name, value, facet in (
-            ("user", filters.get("user"), table.users),
-            ("framework", filters.get("framework"), table.frameworks),
+            ("user", filters.get("user"), facets.users),
+            ("framework", filters.get("framework"), facets.frameworks),
         )
     )
-    rest = table.alive.values & (_is_forgotten(table) == bool(filters.get("forgotten")))
-    if where := condition_of({name: filters.get(name) for name in _AS_IN_A_SEARCH}):
-        test = compile_filter(where)
-        rest &= table.passing(where, lambda m: test(vars(m)), candidates(where, table.holding))
+    rest = facets.alive.values & (_is_forgotten(facets) == bool(filters.get("forgotten")))
+    if where := condition_of({name: filters.get(name) for name in _QUERY_FILTERS}):
+        test, among = compile_filter(where), candidates(where, facets.with_values)
+        rest &= facets.passing(where, lambda memory: test(vars(memory)), among)
     if (since := filters.get("since")) is not None:
-        rest &= _moments(table, filters) >= TIME.clean("since", since).timestamp()
+        rest &= _times(facets, filters) >= TIME.clean("since", since).timestamp()
     if (until := filters.get("until")) is not None:
-        rest &= _moments(table, filters) <= TIME.clean("until", until).timestamp()
+        rest &= _times(facets, filters) <= TIME.clean("until", until).timestamp()
     if filters.get("repeats"):
-        rest &= table.repeating()
+        rest &= facets.repeating_forgotten()
     return rest, by_user, by_framework
 
 
-def _newest(table: Facets, among: Mask, moments: Scores, start: int, end: int) -> list[int]:
-    """The rows from `start` to `end` in the order of age. Only those and their ties are sorted."""
+def _newest(facets: Facets, among: Mask, times: Scores, start: int, end: int) -> list[int]:
+    """Return the rows ranked `start` to `end`, newest first, sorting only those and their ties."""
     rows = np.flatnonzero(among)
-    ages = np.nan_to_num(-moments[rows], nan=np.inf)
+    ages = np.nan_to_num(-times[rows], nan=np.inf)
     least, most = np.partition(ages, (start, end - 1))[[start, end - 1]]
     near, before = (ages >= least) & (ages <= most), np.count_nonzero(ages < least)
-    order = np.lexsort((table.id_hashes.values[rows[near]], ages[near]))
+    order = np.lexsort((facets.id_hashes.values[rows[near]], ages[near]))
     return list(map(int, rows[near][order[start - before : end - before]]))

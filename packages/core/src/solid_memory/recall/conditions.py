@@ -18,7 +18,21 @@ _RANGES = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": 
 
 
 def compile_filter(condition: object, depth: int = 0) -> Predicate:
-    """A test of a JSON value. An operator that we don't know is an error, never a silent miss."""
+    """Compile a filter into a function that tests a JSON value.
+
+    Args:
+        condition: A value to compare with, or a mapping from field names and operators to
+            conditions, such as `{"age": {"$gte": 18}}`. A dotted name reaches a nested field.
+        depth: How deeply the condition is nested in another. Leave it at 0.
+
+    Returns:
+        A function that returns whether a value meets the condition.
+
+    Raises:
+        InvalidInputError: If an operator is unknown or has the wrong type of operand, or a key is
+            not a string.
+        LimitError: If the condition is nested too deeply.
+    """
     if depth > NESTING_DEPTH:
         raise LimitError(f"a filter may be nested at most {NESTING_DEPTH} deep")
     if not isinstance(condition, Mapping):
@@ -39,7 +53,7 @@ def _all(tests: list[Predicate]) -> Predicate:
         return tests[0]
 
     def passes(value: object) -> bool:
-        for test in tests:  # noqa: SIM110 - all() is three times slower, once a record
+        for test in tests:  # noqa: SIM110 - all() is three times slower, for every record
             if not test(value):
                 return False
         return True
@@ -48,6 +62,7 @@ def _all(tests: list[Predicate]) -> Predicate:
 
 
 def _field(key: str, condition: object, depth: int) -> Predicate:
+    """Return a test of one field. A key with dots is a path, unless the value has that very key."""
     test, path = compile_filter(condition, depth), key.split(".")
 
     def passes(value: object) -> bool:
@@ -71,7 +86,7 @@ def _operator(name: str, operand: object, depth: int) -> Predicate:
         case "$ne":
             return _not(_equals(operand))
         case "$in" | "$nin":
-            among = _any([_equals(each) for each in _listed(name, operand)])
+            among = _any([_equals(each) for each in _as_list(name, operand)])
             return among if name == "$in" else _not(among)
         case "$exists":
             return lambda value: (value is not _MISSING) == bool(operand)
@@ -87,14 +102,14 @@ def _operator(name: str, operand: object, depth: int) -> Predicate:
                 test(value) or (isinstance(value, list | tuple) and any(map(test, value)))
             )
         case "$and" | "$or":
-            tests = [compile_filter(each, depth) for each in _listed(name, operand)]
+            tests = [compile_filter(each, depth) for each in _as_list(name, operand)]
             return _all(tests) if name == "$and" else _any(tests)
         case "$not":
             return _not(compile_filter(operand, depth))
     raise InvalidInputError(f"there is no filter operator {name!r}")
 
 
-def _listed(name: str, operand: object) -> list[object]:
+def _as_list(name: str, operand: object) -> list[object]:
     if not isinstance(operand, list | tuple):
         raise InvalidInputError(f"{name} takes a list")
     return list(operand)
@@ -117,7 +132,7 @@ def _equals(wanted: object) -> Predicate:
 
 
 def _same(value: object, wanted: object) -> bool:
-    """JSON equality, in which true is not 1."""
+    """Return whether two values are equal as JSON, in which true is not 1."""
     if isinstance(value, list) and isinstance(wanted, list | tuple):
         return len(value) == len(wanted) and all(map(_same, value, wanted))
     if isinstance(value, dict) and isinstance(wanted, Mapping):
@@ -126,6 +141,7 @@ def _same(value: object, wanted: object) -> bool:
 
 
 def _range(name: str, bound: object) -> Predicate:
+    """Return a test for an operator such as `$gt`. Two ISO 8601 strings are compared as times."""
     compare = _RANGES[name]
     if type(bound) is not bool and isinstance(bound, int | float):
         return lambda value: type(value) in (int, float) and compare(value, bound)

@@ -1,4 +1,4 @@
-"""The date that a query names, in English or in digits."""
+"""Finding the date that a query names, in English or in digits."""
 
 import re
 from contextlib import suppress
@@ -15,8 +15,9 @@ _MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\b\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _IN = r"(?:in|of|during|last|early|late|mid)[ -]"
-# The first form that is found counts. "May" and "2000" are dates only in such company.
-_FORMS = [
+# The first pattern that matches is used. A lone "May" or "2000" is a date only after a word such as
+# "in".
+_PATTERNS = [
     re.compile(rf"\b{form}", re.IGNORECASE | re.ASCII)
     for form in (
         rf"{_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)",
@@ -36,23 +37,26 @@ _PAST = re.compile(r"\b(?:did|was|were|had|\w{3,30}ed)\b", re.I)
 _DAYS = {"day": 1, "week": 7, "month": 31}
 _RECENT_YEARS = 20
 Span = tuple[float, float]
+"""The start and the end of a period, as Unix timestamps."""
 
 
 class NamedDate(NamedTuple):
+    """The words of a query that name a date, and the periods that they could mean."""
+
     words: str
     spans: list[Span]
     is_exact: bool
     """Whether the same words in a memory would mean the same date."""
     narrows_a_topic: bool
-    """What to cook today, or to book in May, is not to be found in that time's memories."""
+    """Whether to favour memories from that time. It is false for plans, as in "book in May"."""
 
 
 def named_date(query: str) -> NamedDate | None:
-    """A date with no year stands for that date in any recent year."""
+    """Return the date that a query names, or None. One with no year matches any recent year."""
     now = datetime.now(UTC)
     is_past = _PAST.search(query) is not None
-    for form in _FORMS:
-        if found := form.search(query):
+    for pattern in _PATTERNS:
+        if found := pattern.search(query):
             parts = found.groupdict()
             recent = range(now.year - _RECENT_YEARS, now.year + 1)
             years = [int(parts["year"])] if parts.get("year") else recent
@@ -72,6 +76,7 @@ def named_date(query: str) -> NamedDate | None:
 
 
 def _span(year: int, parts: dict[str, str | None]) -> Span | None:
+    """Return the day, month or year that a pattern matched, or None if there is no such date."""
     name, day = parts.get("month"), parts.get("day")
     month = 1 if name is None else int(name) if name.isdecimal() else _MONTH_NUMBERS[name.lower()]
     with suppress(ValueError, OverflowError):

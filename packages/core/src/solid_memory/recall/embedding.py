@@ -21,8 +21,9 @@ from solid_memory.recall.embedders import onnx
 from solid_memory.repository.repository import Repository
 
 Embed = Callable[[list[str]], ArrayLike]
-"""Gives one vector for each text."""
+"""A function that returns one vector for each text."""
 
+# These sentences show how similar a model finds texts that have nothing to do with a query.
 _UNRELATED = [
     "The invoice is due on receipt.",
     "Her grandmother grew tomatoes.",
@@ -31,25 +32,31 @@ _UNRELATED = [
     "Violins need rosin.",
 ]
 _PASSAGE_BYTES = 320
-_MOST_PASSAGES = 3000
+_MAX_PASSAGES = 3000
 VARIABLE = "SOLID_MEMORY_EMBEDDER"
 
 
 class Default(Enum):
+    """The value of `embedder` when the caller gives none, since None means no model."""
+
     MODEL = "the default model"
 
 
 def own_model(origin: str, model: str) -> str:
-    """An origin chooses which parts of its records to embed, so its vectors are its own."""
+    """Return the name under which an app's vectors of a model are kept.
+
+    Each app chooses which parts of its records to embed, so apps can't share their vectors.
+    """
     return f"{origin} {model}"
 
 
 def passages_of(text: str) -> list[str]:
-    return passages(text, _PASSAGE_BYTES)[:_MOST_PASSAGES] if text.strip() else []
+    """Return the passages of a text that are embedded. A blank text has none."""
+    return passages(text, _PASSAGE_BYTES)[:_MAX_PASSAGES] if text.strip() else []
 
 
 class Embedder:
-    """A plugin's model by name, or any function. It is loaded when it is first needed."""
+    """Runs an embedding model and checks its output. The model is loaded on first use."""
 
     def __init__(self, load: Callable[[], Embed], name: str | None, repository: Repository) -> None:
         self._load = load
@@ -57,46 +64,49 @@ class Embedder:
         self._repository = repository
 
     @lazy
-    def _embed(self) -> Embed:
+    def _function(self) -> Embed:
         return self._load()
 
     @lazy
     def model(self) -> str:
-        return self._name or self._repository.identify_model(lambda text: self.rows([text])[0])
+        """The name under which the vectors are kept. An unnamed model is known by its output."""
+        return self._name or self._repository.identify_model(lambda text: self.embed([text])[0])
 
     @lazy
     def _unrelated(self) -> Matrix:
-        return unit(self.rows(_UNRELATED))
+        return unit(self.embed(_UNRELATED))
 
     def baseline(self, query: Matrix) -> float:
-        """A query's cosine with unrelated texts, which is 0 for some models and 0.8 for others."""
-        if (known := getattr(self._embed, "baseline", None)) is not None:
+        """Return a query's usual cosine with unrelated texts: 0 for some models, 0.8 for others."""
+        if (known := getattr(self._function, "baseline", None)) is not None:
             return float(known)
         if query.shape != self._unrelated[:1].shape:
             raise InvalidInputError("the embedder gave vectors of different lengths")
         usual = float(np.median(self._unrelated @ unit(query)[0]))
         return usual if 0 < usual < 0.98 else 0
 
-    def query(self, text: str) -> Matrix:
-        """A model that embeds questions differently has an `embed_query`."""
-        asking = getattr(self._embed, "embed_query", None)
-        return as_matrix(asking(text)) if asking else self.rows([text])
+    def embed_query(self, text: str) -> Matrix:
+        """Return a query's vector as one row, using the model's `embed_query` if it has one."""
+        embed_query = getattr(self._function, "embed_query", None)
+        return as_matrix(embed_query(text)) if embed_query else self.embed([text])
 
-    def rows(self, texts: list[str]) -> Matrix:
+    def embed(self, texts: list[str]) -> Matrix:
+        """Return a matrix with one row for each text."""
         rows = as_matrix(
-            getattr(self._embed, "embed_documents", self._embed)(texts) if texts else ()
+            getattr(self._function, "embed_documents", self._function)(texts) if texts else ()
         )
         if len(rows) != len(texts):
             raise InvalidInputError(f"the embedder gave {len(rows)} vectors for {len(texts)} texts")
         return rows
 
-    def grouped(self, groups: Sequence[list[str]]) -> list[Matrix]:
-        """The vectors of each group of passages, from one call of the model."""
-        rows = self.rows([passage for group in groups for passage in group])
+    def embed_groups(self, groups: Sequence[list[str]]) -> list[Matrix]:
+        """Return a matrix for each group of passages, from one call of the model."""
+        rows = self.embed([passage for group in groups for passage in group])
         return np.split(rows, list(accumulate(map(len, groups))))[:-1]
 
 
 def chosen_embedder(given: str | Embed | Default | None, repository: Repository) -> Embedder | None:
+    """Return the embedder that `MemoryStore`'s `embedder` argument asks for, or None."""
     if given is Default.MODEL:
         setting = os.environ.get(VARIABLE, "").strip()
         if "/" in setting or os.sep in setting:
@@ -118,7 +128,8 @@ def chosen_embedder(given: str | Embed | Default | None, repository: Repository)
 
 
 @cache
-def note_keywords_only() -> None:
+def warn_keywords_only() -> None:
+    """Warn once that no model is installed, unless the environment variable chose that."""
     if not os.environ.get(VARIABLE, "").strip():
         logger = logging.getLogger("solid_memory")
         logger.warning("recall ranks by keywords alone. To rank by meaning too, %s", onnx.INSTALL)

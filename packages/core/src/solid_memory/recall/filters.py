@@ -11,23 +11,23 @@ from solid_memory.index.selection import Selection
 from solid_memory.model.data import Memory
 from solid_memory.model.mapping import Value
 from solid_memory.recall.conditions import compile_filter
-from solid_memory.recall.narrowing import FieldIndex, candidates, either
+from solid_memory.recall.narrowing import FieldIndex, candidates, union
 
 Condition = Mapping[str, Any]
-_WORTH_AN_INDEX = 64
-_MOST_INDEXES = 32
+_MIN_SLOTS_FOR_INDEX = 64
+_MAX_INDEXES = 32
 
 
 class Reader:
-    """Says what a condition is tested on. This one gives a memory's own fields, for its owner.
+    """Supplies the value that a condition is tested on. This class gives a memory's own fields.
 
-    An app's reader gives the record as that app sees it. Keep a reader for as long as its store is
-    open, because the indexes of field values belong to it.
+    That suits the owner. An app's subclass gives the record as that app sees it. Keep a reader for
+    as long as its store is open, because the indexes of field values are cached for each reader.
     """
 
     def __init__(self) -> None:
-        self.asked: set[str] = set()
-        """The fields that a filter has asked for a certain value."""
+        self.filtered_fields: set[str] = set()
+        """The fields in which an earlier filter has required a particular value."""
 
     def value(self, memory: Memory, user: str | None) -> Value | None:
         """Return the value to test, or None if the memory can't be read."""
@@ -43,7 +43,7 @@ class Reader:
 
 
 class ConditionFilter:
-    """A condition, compiled. It raises `InvalidInputError` at once if the condition is invalid."""
+    """A compiled condition. Creating one raises `InvalidInputError` if the condition is invalid."""
 
     def __init__(
         self,
@@ -66,29 +66,30 @@ class ConditionFilter:
         return self._own(value)
 
     def candidates(self, selection: Selection) -> Mask | None:
-        """Narrow the selection by the indexes of the fields that must have certain values."""
-        if not self._where or len(selection.visible) < _WORTH_AN_INDEX:
+        """Return a mask of the memories that could pass, or None if the indexes can't tell."""
+        if not self._where or len(selection.visible) < _MIN_SLOTS_FOR_INDEX:
             return None
 
-        def holding(field: str, values: Sequence[object]) -> Mask | None:
-            # A program that asks once is better served by reading the first few records.
-            if field not in self._reader.asked:
-                self._reader.asked.add(field)
+        def with_values(field: str, values: Sequence[object]) -> Mask | None:
+            # A field is indexed on its second use. For one query, reading a few records is quicker.
+            if field not in self._reader.filtered_fields:
+                self._reader.filtered_fields.add(field)
                 return None
             indexes = (self._index(field, *part) for part in selection.parts)
-            return joined([index.holding(values) for index in indexes], np.bool_)
+            return joined([index.with_values(values) for index in indexes], np.bool_)
 
         conditions = [self._where, *([self._foreign_where] if self._foreign and self._user else [])]
-        return either([candidates(each, holding) for each in conditions])
+        return union([candidates(each, with_values) for each in conditions])
 
     def _index(self, field: str, partition: Partition, visible: Mask) -> FieldIndex:
+        """Return the index of a field in a partition, brought up to date."""
         reader = self._reader
         key = field, self._user if reader.shows_foreign_in(partition) else None
-        indexes = partition.derived.setdefault(reader, {})
-        # It is taken out while it changes, so that an exception drops it.
+        indexes = partition.caches.setdefault(reader, {})
+        # The index is detached while it changes, so that an exception discards it.
         index: FieldIndex = indexes.pop(key, None) or FieldIndex(field)
         index.catch_up(partition, visible, lambda memory: reader.value(memory, self._user))
-        if len(indexes) >= _MOST_INDEXES:
+        if len(indexes) >= _MAX_INDEXES:
             indexes.clear()
         indexes[key] = index
         return index

@@ -9,7 +9,10 @@ from solid_memory.index.partition import Labels
 
 @dataclass(frozen=True)
 class OwnerVisibility:
-    """All memories, or one user's. A ranking leaves out those derived from another memory."""
+    """Shows the owner all memories, or all of one user's. See `Visibility` for the members.
+
+    A ranking leaves out the memories that are derived from another, such as graph relations.
+    """
 
     user: str | None = None
     include_forgotten: bool = False

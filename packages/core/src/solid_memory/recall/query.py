@@ -14,24 +14,38 @@ _NEVER: dict[str, Any] = {"$or": []}
 
 
 class Query(TypedDict, total=False):
-    """All given filters must hold. One that is None is not applied."""
+    """The filters of `search` and `recall`. A memory must pass all that are given and not None."""
 
     text: str | None
-    """A part of the text, in any letter case."""
+    """A substring of the memory's text, in any letter case."""
     keywords: Sequence[str] | None
+    """Tags that the memory must all have. `categories` works in the same way."""
     categories: Sequence[str] | None
     about: str | None
     attributed_to: str | None
     generated_by: str | None
     user: str | None
     since: datetime | None
-    """Inclusive, like `until`. Both look at `created`, or else `modified`."""
+    """The earliest `created`, or `modified` if there is none. `since` and `until` are inclusive."""
     until: datetime | None
     include_forgotten: bool
+    """Whether to return forgotten memories too."""
 
 
 def search_memories(items: Iterable[M], **query: Unpack[Query]) -> list[M]:
-    """The items that pass every filter, in their order. Forgotten ones only on request."""
+    """Filter memories that you already have, as `MemoryStore.search` filters a store.
+
+    Args:
+        items: The memories to filter.
+        **query: The filters that `Query` lists.
+
+    Returns:
+        The items that pass every filter, in their original order. Forgotten ones are left out
+        unless `include_forgotten` is set.
+
+    Raises:
+        InvalidInputError: If a filter is unknown, or its value is invalid.
+    """
     passes, wanted = compile_filter(condition_of(query)), query.get("include_forgotten")
     return [
         each for each in items if (wanted or each.invalidated_at is None) and passes(vars(each))
@@ -67,5 +81,5 @@ def _conditions(name: str, wanted: object) -> list[dict[str, Any]]:
     field = DATA_FIELDS[name]
     given = field._replace(kind=STRING).clean(wanted) if field.many else [wanted]
     values = [field.kind.clean(name, each) for each in given]
-    # An unsafe IRI is in no memory. To drop its filter would match them all.
+    # No memory has an unsafe IRI, so that filter matches nothing. Dropping it would match all.
     return [_NEVER if v is None else {name: {"$some": v} if field.many else v} for v in values]

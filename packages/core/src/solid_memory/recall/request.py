@@ -19,7 +19,7 @@ Ranked = Iterable[tuple[Memory, float | None]]
 
 
 class Visibility(Rule, Protocol):
-    """Which memories a caller may see. Calling it with a memory's labels says whether they do."""
+    """Which memories a caller may see. Call it with a memory's labels to test that memory."""
 
     def partitions(self, index: Index) -> list[str]:
         """Return the partitions that can hold a visible memory."""
@@ -46,7 +46,7 @@ class Filter(Protocol):
 
 @dataclass(slots=True)
 class Request(Generic[T]):
-    """What is visible, which of that is wanted, and which page of it in what form."""
+    """One search: what the caller may see, its filter, its page, and the form of its results."""
 
     visibility: Callable[[tuple[str, ...]], Visibility]
     """Return what is visible, given the owner's labels as they are when the search runs."""

@@ -54,7 +54,7 @@ class VectorQuery(NamedTuple):
 
 
 class Searcher:
-    """Each method selects what a request may see, puts it in one order, and returns one page."""
+    """Answers requests. Each search selects the visible memories, sorts them and cuts a page."""
 
     def __init__(self, repository: Repository, model: StoreModel) -> None:
         self.model = model
@@ -69,7 +69,7 @@ class Searcher:
         return Selection(index, names, visibility, visibility.expired, hidden)
 
     def newest(self, request: Request[T]) -> list[T]:
-        """Order by the time of the last change, in a way that is stable across pages."""
+        """Return a page, most recently changed first, in an order that is stable across pages."""
         with self._repository.locked_index() as index:
             selection = self.select(request, index)
             return request.page(_unscored(selection.newest(_candidates(request, selection))))
@@ -89,12 +89,12 @@ class Searcher:
             return request.page(self._visible(request, index, found))
 
     def among(self, request: Request[T], memories: Iterable[Memory]) -> list[T]:
-        """Return those of some memories that a listing would show."""
+        """Return those of the given memories that the request may see and that pass its filter."""
         with self._repository.locked_index() as index:
             return request.page(self._visible(request, index, memories))
 
     def by_keywords(self, request: Request[T], text: str, *, unmatched: bool) -> list[T]:
-        """Order by BM25 alone. With `unmatched`, the other memories follow, newest first."""
+        """Return a page ordered by BM25. With `unmatched`, the others follow, newest first."""
         terms = query_terms(STRING.clean("query", text))
         with self._repository.locked_index() as index:
             selection = self.select(request, index)
@@ -102,7 +102,7 @@ class Searcher:
             return request.page(_ranked(request, selection, bm25, bm25 > 0, unmatched))
 
     def rank_query(self, request: Request[T], text: str, *, unmatched: bool = False) -> list[T]:
-        """Order by keywords, meaning and the other signals of `recall/ranking.py`.
+        """Return a page ordered by keywords, meaning and the other signals of `ranking.py`.
 
         With `unmatched`, the other memories follow. A result that is a `Hit` gets its signals.
         """
@@ -122,7 +122,7 @@ class Searcher:
             return results
 
     def by_vector(self, request: Request[T], query: VectorQuery) -> list[T]:
-        """Order by nearness to an app's own vector. Memories with no score come last."""
+        """Return a page ordered by nearness to an app's vector. Unscored memories come last."""
         vector, model, metric, embed, text = query
         select, repository = partial(self.select, request), self._repository
         fill = partial(embed_all, repository, model, vector.size, embed) if embed else None
@@ -130,13 +130,14 @@ class Searcher:
             if text is None or metric != "cosine" or selection.has_vectors(model, vector.size):
                 among = _candidates(request, selection)
                 return request.page(selection.nearest(model, vector, among, metric))
-        with self._estimator.completed(select, model, vector, text) as (selection, scores):
+        with self._estimator.cosines(select, model, vector, text) as (selection, scores):
             return request.page(_ranked(request, selection, scores, ~np.isnan(scores), True))
 
     def _partitions(self, request: Request[T], index: Index) -> list[Partition]:
         return index.partitions(request.visibility(self._repository.owners).partitions(index))
 
     def _visible(self, request: Request[T], index: Index, memories: Iterable[Memory]) -> Ranked:
+        """Yield the visible ones of some memories, testing each without making a `Selection`."""
         visibility = request.visibility(owners := self._repository.owners)
         for memory in memories:
             rule = visibility.expired if memory.is_expired else visibility
@@ -153,6 +154,7 @@ def _candidates(request: Request[T], selection: Selection) -> Mask | None:
 def _ranked(
     request: Request[T], selection: Selection, scores: Scores, scored: Mask, with_rest: bool
 ) -> Ranked:
+    """Return the `scored` memories best first, then with `with_rest` the others, newest first."""
     among = _candidates(request, selection)
     among = selection.visible if among is None else among
     rest = _unscored(selection.newest(among > scored)) if with_rest else ()

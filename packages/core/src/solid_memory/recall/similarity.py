@@ -19,8 +19,8 @@ from solid_memory.recall.embedding import (
     Embed,
     Embedder,
     chosen_embedder,
-    note_keywords_only,
     passages_of,
+    warn_keywords_only,
 )
 from solid_memory.recall.ranking import without_names
 from solid_memory.repository.edits import Edit
@@ -30,8 +30,8 @@ from solid_memory.repository.repository import Repository
 Select = Callable[[Index], Selection]
 """A function that returns the memories that a request may see."""
 _WORDS = re.compile(r"\w")
-# A longer text's vectors could outgrow a sidecar, and are left to its readers.
-_PASSAGES_IN_A_SIDECAR = 400
+# A longer text's vectors might not fit in a sidecar, so it is embedded when it is searched.
+_MAX_SIDECAR_PASSAGES = 400
 
 
 class StoreModel:
@@ -45,12 +45,12 @@ class StoreModel:
         self._embedder = chosen_embedder(choice, repository)
         self._backlog = Backlog(repository, self._embedder) if self._embedder else None
         if self._embedder and not self._is_default:
-            repository.embed = partial(_embedded, self._embedder)
+            repository.embed = partial(_add_vectors, self._embedder)
 
     def warn_if_missing(self) -> None:
         """Log, once, that the default model is not installed."""
         if self._embedder is None and self._is_default:
-            note_keywords_only()
+            warn_keywords_only()
 
     @contextmanager
     def cosines_for(
@@ -68,9 +68,9 @@ class StoreModel:
                 yield selection, None
                 return
             text = without_names(selection, query)
-        model, vector = embedder.model, embedder.query(text)
+        model, vector = embedder.model, embedder.embed_query(text)
         baseline = embedder.baseline(vector)
-        fill = partial(backlog.take, dimensions=vector.size) if vector.any() else None
+        fill = partial(backlog.embed_or_defer, dimensions=vector.size) if vector.any() else None
         with embedded_selection(
             repository, select, model, vector.size, fill, among=among, refresh=False
         ) as selection:
@@ -87,18 +87,19 @@ class StoreModel:
                 "this store has no model, so there is nothing to embed"
                 + ("" if is_installed() else f"; {INSTALL}")
             )
-        model, dimensions = embedder.model, embedder.query(PROBE).size
+        model, dimensions = embedder.model, embedder.embed_query(PROBE).size
         with self._repository.locked_index() as index:
-            queue = deque(_loaded(index, select, model, dimensions).unembedded(model, dimensions))
+            selection = _select_with_vectors(index, select, model, dimensions)
+            queue = deque(selection.unembedded(model, dimensions))
         total = len(queue)
         with reporting("Embedding", progress) as report:
 
-            def tell() -> bool:
+            def report_progress() -> bool:
                 report(total - len(queue), total)
                 return False
 
-            backlog.work(queue, dimensions, tell)
-            tell()
+            backlog.embed_queue(queue, dimensions, report_progress)
+            report_progress()
         return total
 
     def close(self) -> None:
@@ -120,7 +121,7 @@ def embedded_selection(
 ) -> Iterator[Selection]:
     """Yield a selection, after `fill` has been given its memories that lack a vector."""
     with repository.locked_index(refresh=refresh) as index:
-        selection = _loaded(index, select, model, dimensions)
+        selection = _select_with_vectors(index, select, model, dimensions)
         missing = fill and selection.unembedded(
             model, dimensions, among(selection) if among else None
         )
@@ -130,11 +131,12 @@ def embedded_selection(
     # The index is not locked while a model runs.
     fill(missing)
     with repository.locked_index(refresh=False) as index:
-        yield _loaded(index, select, model, dimensions)
+        yield _select_with_vectors(index, select, model, dimensions)
 
 
-def _loaded(index: Index, select: Select, model: str, dimensions: int) -> Selection:
-    # An edit since the index caught up removes the sidecar of the version that it holds.
+def _select_with_vectors(index: Index, select: Select, model: str, dimensions: int) -> Selection:
+    """Return a selection whose vectors are loaded."""
+    # An edit deletes the old version's sidecar. If one is missing, catch up and try again.
     while True:
         missed, selection = index.missed_sidecars, select(index)
         selection.vectors(model, dimensions)
@@ -143,11 +145,11 @@ def _loaded(index: Index, select: Select, model: str, dimensions: int) -> Select
         index.catch_up()
 
 
-def _embedded(embedder: Embedder, edits: list[Edit]) -> list[Edit]:
+def _add_vectors(embedder: Embedder, edits: list[Edit]) -> list[Edit]:
     """Add a model's vectors to the edits that set a new text."""
-    groups = {at: passages_of(e.text) for at, e in enumerate(edits) if not e.keeps_vectors}
-    needed = {at: g for at, g in groups.items() if 0 < len(g) <= _PASSAGES_IN_A_SIDECAR}
-    for at, rows in zip(needed, embedder.grouped([*needed.values()]), strict=True):
-        supplied = edits[at].vectors or {}
-        edits[at] = edits[at]._replace(vectors={embedder.model: rows[rows.any(axis=1)], **supplied})
+    groups = {i: passages_of(e.text) for i, e in enumerate(edits) if not e.keeps_vectors}
+    needed = {i: g for i, g in groups.items() if 0 < len(g) <= _MAX_SIDECAR_PASSAGES}
+    for i, rows in zip(needed, embedder.embed_groups([*needed.values()]), strict=True):
+        supplied = edits[i].vectors or {}
+        edits[i] = edits[i]._replace(vectors={embedder.model: rows[rows.any(axis=1)], **supplied})
     return edits

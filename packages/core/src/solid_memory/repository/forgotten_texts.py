@@ -115,11 +115,7 @@ def hidden_copies(
     exists = index.catalog().partitions if len(names) > _FEW_PARTITIONS else None
     tombstones = {}
     for name in names:
-        wanted = [
-            each
-            for each in _tombstone_partitions_for(name, owners)
-            if exists is None or each in exists
-        ]
+        wanted = [each for each in _blockers(name, owners) if exists is None or each in exists]
         if found := [each for each in index.partitions(wanted) if each.slots]:
             tombstones[name] = found
     if not tombstones:
@@ -137,7 +133,7 @@ def _tombstone_partitions(who: Person, origin: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _tombstone_partitions_for(name: str, owners: tuple[str, ...]) -> list[str]:
+def _blockers(name: str, owners: tuple[str, ...]) -> list[str]:
     """Return the partitions whose tombstones block texts in a live partition."""
     if name != OWNER and not name.startswith(_USER):
         return []

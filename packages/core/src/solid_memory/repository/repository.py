@@ -191,9 +191,7 @@ class Repository:
         """Commit edits, and return each memory as stored, or None if someone changed it first."""
         edits = self.embed([*edits]) if self.embed and edits else edits
         proposals = [self.propose(edit) for edit in edits]
-        probes = self.models.unsaved_probes(
-            {model for edit in edits for model in edit.vectors or ()}
-        )
+        probes = self.models.unsaved_probes({name for e in edits for name in e.vectors or ()})
         made = self.commit([*probes, *proposals], refreshed=refreshed)[len(probes) :]
         self.models.mark_saved(probes)
         return [each.memory if done else None for each, done in zip(proposals, made, strict=True)]

@@ -47,7 +47,7 @@ class AppVisibility:
         if self.only:
             own = set(partitions_of(self.only))
         else:
-            own = index.catalog().live_holding(self.origin, self.prefix)
+            own = index.catalog().live_under(self.origin, self.prefix)
         return sorted(own.union(partitions_of(self.shared)))
 
 

@@ -1,4 +1,4 @@
-"""Sentence models on onnxruntime, and the default one: int8 MiniLM."""
+"""Running sentence embedding models on onnxruntime, including the default one, int8 MiniLM."""
 
 import json
 import os
@@ -32,10 +32,12 @@ _LATIN = re.compile("[\0-\u024f]")
 
 
 def is_installed() -> bool:
+    """Return whether the packages of the `semantic` extra are installed."""
     return all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub")))
 
 
 def _prepare() -> None:
+    """Check that the libraries are installed, and turn off their telemetry."""
     if not is_installed():
         raise PluginError(f"to run a model, {INSTALL}")
     # Both libraries report usage unless they are told not to before they are imported.
@@ -44,7 +46,16 @@ def _prepare() -> None:
 
 
 class OnnxEmbedder:
-    """A mean-pooled model in a folder that has `tokenizer.json` and `model.onnx`."""
+    """A mean-pooled ONNX model that runs on this machine. Pass it to `MemoryStore` as `embedder`.
+
+    Args:
+        folder: The folder that holds `tokenizer.json` and `model.onnx`. The model may be in an
+            `onnx` subfolder, and a `model_quantized.onnx` is preferred if there is one.
+
+    Raises:
+        PluginError: If the `semantic` extra is not installed, or the model is missing or can't be
+            loaded.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         _prepare()
@@ -56,7 +67,7 @@ class OnnxEmbedder:
         if model is None or not (path / _TOKENIZER).is_file():
             raise PluginError(f"{path} has no model.onnx and {_TOKENIZER}. {WITHOUT}")
         options = onnxruntime.SessionOptions()
-        # One text a thread is quicker than one text on several.
+        # Giving each thread its own text is quicker than sharing one text among threads.
         options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
         try:
@@ -64,7 +75,7 @@ class OnnxEmbedder:
             cut = {"max_length": _TOKENS, "strategy": "LongestFirst", "stride": 0}
             settings.update(padding=None, truncation={**cut, "direction": "Right"})
             tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
-            # tokenizers 1 compiles first, and transformers still holds many users to 0.
+            # tokenizers 1.x needs `compile`, but transformers keeps many users on 0.x.
             self._tokenizer: Any = getattr(tokenizer, "compile", lambda: tokenizer)()
             self._start = partial(
                 onnxruntime.InferenceSession, model, options, ["CPUExecutionProvider"]
@@ -77,7 +88,10 @@ class OnnxEmbedder:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        """One at a time, as a quantised model's output depends on the rest of its batch."""
+        """Return one vector for each text, of which only the first 256 tokens are read.
+
+        Texts are not batched, because a quantised model's output depends on the rest of its batch.
+        """
         if self._process != os.getpid():
             # Another thread may have been inside the old session when this process was forked.
             self._retired, self._session, self._process = self._session, self._start(), os.getpid()
@@ -95,10 +109,12 @@ class OnnxEmbedder:
 
 
 class _MiniLm(OnnxEmbedder):
+    """The default model, for which unrelated texts are known to have a cosine of about 0."""
+
     baseline = 0.0
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        # It knows only English, and finds any two texts in another script alike.
+        # The model knows only English, and would find any two texts in another script alike.
         if not text.isascii() and len(_LATIN.findall(text.replace(" ", ""))) < len(text) / 3:
             return np.zeros(384, np.float32)
         return super()._embed(text)
@@ -106,11 +122,11 @@ class _MiniLm(OnnxEmbedder):
 
 @cache
 def load_minilm() -> OnnxEmbedder:
-    """From Hugging Face's cache folder. The hub is asked only if the files are not there."""
+    """Return the default model from Hugging Face's cache, downloading it only if it is missing."""
     _prepare()
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    # The cache's documented layout, as importing the hub's client takes a fifth of a second.
+    # This follows the cache's documented layout, as importing the hub's client takes 0.2 seconds.
     folder = Path(HF_HUB_CACHE, "models--" + _REPOSITORY.replace("/", "--"), "snapshots", _REVISION)
     for name in (_MODELS[0], _TOKENIZER):
         if not (folder / name).is_file():

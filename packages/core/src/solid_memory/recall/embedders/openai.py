@@ -1,4 +1,4 @@
-"""Any service with OpenAI's embeddings API, such as Ollama, vLLM or llama.cpp."""
+"""Embedding with any service that has OpenAI's API, such as Ollama, vLLM or llama.cpp."""
 
 import json
 import os
@@ -21,7 +21,20 @@ _WITHOUT = "To run on keywords alone, pass embedder=None"
 
 
 class OpenAIEmbedder:
-    """The service is sent each memory's text, and each query."""
+    """A model behind OpenAI's embeddings API. Pass it to `MemoryStore` as `embedder`.
+
+    The service is sent the text of each memory and each query.
+
+    Args:
+        model: The model's name at the service.
+        base_url: The API's URL, without `/embeddings`. The default is OpenAI's.
+        api_key: The key to send. For OpenAI itself the default is `$OPENAI_API_KEY`, which is never
+            sent to another service.
+        dimensions: The length of vector to ask for, if the model offers a choice.
+
+    Raises:
+        InvalidInputError: If `base_url` is not an http(s) URL.
+    """
 
     def __init__(
         self,
@@ -31,7 +44,6 @@ class OpenAIEmbedder:
         api_key: str | None = None,
         dimensions: int | None = None,
     ) -> None:
-        """`$OPENAI_API_KEY` is the default key for OpenAI itself, and is sent nowhere else."""
         if not base_url.startswith(("http://", "https://")):
             raise InvalidInputError("base_url must be an http(s) URL, such as one that ends in /v1")
         if api_key is None and base_url.rstrip("/") == _OPENAI:
@@ -43,6 +55,11 @@ class OpenAIEmbedder:
         self._http = Http(base_url.rstrip("/") + "/embeddings", None, None)
 
     def __call__(self, texts: list[str]) -> list[list[float]]:
+        """Return one vector for each text.
+
+        Raises:
+            PluginError: If the service can't be reached, refuses, or does not return embeddings.
+        """
         batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
         return [vector for batch in batches for vector in self._embed(batch)]
 
@@ -59,7 +76,7 @@ class OpenAIEmbedder:
                 answers=(*_CAUSES,),
                 only_reads=True,
             )
-            # Its body may quote the texts or the key.
+            # The reply's body is left out of the error, because it may quote the texts or the key.
             if cause := _CAUSES.get(reply.status):
                 raise PluginError(f"{service} answered {reply.status}; {cause}. {_WITHOUT}")
             rows = sorted(json.loads(reply.body)["data"], key=lambda row: row["index"])
