@@ -81,9 +81,7 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
     ending = "\r\n" if _merge_flag(*("\r\n" in text for text in texts)) else "\n"
     if all(text.count("\r\n") in (0, text.count("\n")) for text in texts):
         base, ours, theirs = (re.sub(r"\r?\n", ending, text) for text in texts)
-    old, one, other = (
-        _terminated_lines(t.removeprefix(_BOM), ending) for t in (base, ours, theirs)
-    )
+    old, one, other = (_whole_lines(t.removeprefix(_BOM), ending) for t in (base, ours, theirs))
     merged: list[str] = []
     done, last = 0, None
     for start, end, mine, yours in _regions([*_hunks(old, one)], [*_hunks(old, other)]):
@@ -127,7 +125,7 @@ def _merge_flag(base: bool, ours: bool, theirs: bool) -> bool:
     return theirs if ours == base else ours
 
 
-def _terminated_lines(text: str, ending: str) -> list[str]:
+def _whole_lines(text: str, ending: str) -> list[str]:
     return split_lines(text if text[-1:] in ("", "\n") else text + ending)
 
 

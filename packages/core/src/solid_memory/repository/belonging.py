@@ -74,7 +74,7 @@ def find_user(repository: Repository, label: str) -> UserRecords:
         if (holder := _user_of(memory, hook)) is not None:
             if holder and holder in who:
                 memories.append(memory)
-        elif user_id in (named := {memory.key, *(hook.labels_of or _labels_of)(memory)}):
+        elif user_id in (named := {memory.key, *(hook.labels_of or _collection_labels)(memory)}):
             # A record that names another tenant is not this person's. One that names no tenant is
             # only reported for a person who has none.
             its_tenants = {split_tenant(memory.app or "")[1], *(named & tenants)} - {None}
@@ -94,7 +94,7 @@ def _memories_in(index: Index, names: Iterable[str]) -> list[Memory]:
     return [memory for partition in index.partitions(both) for memory in partition.live()]
 
 
-def _labels_of(memory: Memory) -> Iterable[str]:
+def _collection_labels(memory: Memory) -> Iterable[str]:
     return memory.collection
 
 

@@ -23,7 +23,7 @@ class Creator:
         try:
             saved = self._repository.save(edits)
             return [
-                memory or self._earlier_attempt(edit.id)
+                memory or self._read_back(edit.id)
                 for edit, memory in zip(edits, saved, strict=True)
             ]
         except (AccessError, StorageError):
@@ -41,7 +41,7 @@ class Creator:
                     return Edit(tried.pop(0), values)
         return Edit(new_id(labelled=bool(values.get("user"))), values, has_random_id=True)
 
-    def _earlier_attempt(self, memory_id: str) -> Memory:
+    def _read_back(self, memory_id: str) -> Memory:
         """Return the memory that already has this id. Ids are random, so we stored it earlier."""
         stored = self._repository.read(memory_id)
         if stored is None:

@@ -10,9 +10,8 @@ from solid_memory.repository.repository import Actor, Repository
 def open_repository(backend: Backend, policies: WritePolicies, agent: str | None) -> Repository:
     """Return the owner's repository on a backend. The backend is closed if that fails."""
     try:
-        return Repository(
-            backend, policies, Actor(agent=agent), (note_expires_last, follow_sources)
-        )
+        after_edit = (note_expires_last, follow_sources)
+        return Repository(backend, policies, Actor(agent=agent), after_edit)
     except BaseException:
         backend.close()
         raise

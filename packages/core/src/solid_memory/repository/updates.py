@@ -16,7 +16,7 @@ from solid_memory.model.times import now
 from solid_memory.repository.edits import Edit, check_etag, not_found
 from solid_memory.repository.repository import Repository
 
-_KEPT_BY_REPLACE = ("created", "invalidated_at", "user")
+_NEVER_CLEARED = ("created", "invalidated_at", "user")
 
 
 def checked_changes(memory: Memory, values: Values) -> Values:
@@ -87,9 +87,7 @@ def _replacement(name: str, memory: Memory | None, values: Values) -> Values:
         if "user" in values:
             _check_user(name, values["user"])
         return values | modified
-    cleared = {
-        key: field.empty for key, field in DATA_FIELDS.items() if key not in _KEPT_BY_REPLACE
-    }
+    cleared = {key: field.empty for key, field in DATA_FIELDS.items() if key not in _NEVER_CLEARED}
     if sidecar_name(memory):
         del cleared["embedding_ref"]
     return checked_changes(memory, cleared | values) | modified

@@ -18,7 +18,7 @@ from solid_memory.errors import InvalidInputError, StorageError
 
 _SUFFIX = f"-{FORMAT_VERSION}.sqlite"
 _DAYS_VARIABLE = "SOLID_MEMORY_MIRROR_DAYS"
-_EXPIRY_CHECK_SECONDS = 3600
+_CHECK_SECONDS = 3600
 
 
 def drop_memory(replica: Replica, name: str) -> list[str]:
@@ -170,7 +170,7 @@ def _expire_idle() -> None:
         raise InvalidInputError(f"{_DAYS_VARIABLE} must be a number of days") from None
     last_check = _root() / "looked"
     if last_check.exists() and time.time() - last_check.stat().st_mtime < min(
-        limit, _EXPIRY_CHECK_SECONDS
+        limit, _CHECK_SECONDS
     ):
         return
     last_check.touch(0o600)

@@ -63,10 +63,8 @@ class PodBackend:
         self._scrubber = MirrorScrubber(self.resources, OtherMirrors(self.base, whose))
         self._mirror = Mirror(self.container, self.documents, self.resources, self._scrubber.add)
         feed = Feed(self.container, self.documents)
-        self.version = FormatVersion(self.base, self.documents)
-        self._follower = FeedFollower(
-            feed, self._mirror, self.resources, self.version, options.max_age
-        )
+        self.version = version = FormatVersion(self.base, self.documents)
+        self._follower = FeedFollower(feed, self._mirror, self.resources, version, options.max_age)
         self._is_closed = False
         self._private_at = 0.0
         self._unreachable_at = 0.0

@@ -143,13 +143,11 @@ class FeedFollower:
         )
         if not is_intact:
             return None
-        names, position, entry_hash = unread
+        names, position, last_hash = unread
         if FORMAT in names:
             self._version.recheck()
         self._mirror.fetch(names - {FORMAT})
-        return (
-            self._save(at._replace(position=position, entry_hash=entry_hash)) if entry_hash else at
-        )
+        return self._save(at._replace(position=position, entry_hash=last_hash)) if last_hash else at
 
     def _announce(self, is_confirmed: bool = False) -> None:
         if not self._unannounced:

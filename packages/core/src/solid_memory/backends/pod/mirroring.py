@@ -112,7 +112,7 @@ class Mirror:
 
         None means that the pod has no such resource. `are_ours` means that we made these changes.
         """
-        found = self._with_markers(self._with_sidecars(self._with_emptied_restored(found)))
+        found = self._with_markers(self._with_sidecars(self._restore_emptied(found)))
         overtaken, leftovers, erased = [], [], []
         with self._replica.transaction():
             for name, resource in found.items():
@@ -155,9 +155,7 @@ class Mirror:
                     if etag in (None, self._replica.version(name)[1]):
                         self._replica.set_stamp(name, _OVERWRITING)
 
-    def _with_emptied_restored(
-        self, given: Mapping[str, Resource | None]
-    ) -> dict[str, Resource | None]:
+    def _restore_emptied(self, given: Mapping[str, Resource | None]) -> dict[str, Resource | None]:
         """Put back the documents that an interrupted write of ours left empty on the pod.
 
         Only the writer's own mirror is known to hold what was there just before the write.
