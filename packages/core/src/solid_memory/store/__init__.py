@@ -1,1 +1,1 @@
-"""What programs call: `MemoryStore`, an app's `View`, the sharing rules, and fleets."""
+"""The classes that programs call: `MemoryStore`, an app's `View` with its rules, and `Fleet`."""

@@ -1,4 +1,4 @@
-"""`AsyncMemoryStore`: each of `MemoryStore`'s operations, run whole in a thread."""
+"""`AsyncMemoryStore`, which runs each of `MemoryStore`'s methods in a thread."""
 
 import functools
 from collections.abc import Callable, Coroutine
@@ -61,6 +61,8 @@ def _id_path(store: MemoryStore, id: object) -> Path:
 def _threaded(
     method: Callable[Concatenate[MemoryStore, P], R], access: Callable[..., Access] = _writes_all
 ) -> Callable[Concatenate["AsyncMemoryStore", P], Coroutine[Any, Any, R]]:
+    """Return an async version of a method. `access` says what a call of it reads and writes."""
+
     async def run(self: "AsyncMemoryStore", /, *args: P.args, **kwargs: P.kwargs) -> R:
         call = functools.partial(method, self.store, *args, **kwargs)
         return await self._order.run(call, **access(self.store, *args, **kwargs))
@@ -70,15 +72,23 @@ def _threaded(
 
 
 class AsyncMemoryStore:
-    """Takes `MemoryStore`'s arguments, or an open store.
+    """`MemoryStore` for async code. Its methods have the same arguments, results and errors.
 
     Calls take effect in the order in which they were made. Those that can't affect each other, such
     as two reads or the creation of memories for two users, run side by side. Cancelling a write
     that has started does not undo it.
+
+    Args:
+        location: A location as for `MemoryStore`, or a `MemoryStore` that is already open.
+        **options: The options of `MemoryStore`, if the store is not open yet.
+
+    Raises:
+        InvalidInputError: If an option is unknown, or is given for a store that is already open.
     """
 
     def __init__(self, location: Location | MemoryStore | None = None, **options: Any) -> None:
         self.store = MemoryStore.at(location, **options)
+        """The `MemoryStore` on which the calls run."""
         self._order = CallOrder()
 
     create = _threaded(MemoryStore.create, _writes_user)
@@ -115,13 +125,13 @@ class AsyncMemoryStore:
     serialize_type_registration = _threaded(MemoryStore.serialize_type_registration, _reads_all)
 
     async def index(self, *, user: str | None = None, progress: Progress = True) -> int:
-        """Like `MemoryStore.index`. It may take minutes, so later writes do not wait for it."""
+        """Run `MemoryStore.index`. It may take minutes, so later writes do not wait for it."""
         async with self._order.turn(**_reads_user(self.store, user=user)):
             call = functools.partial(self.store.index, user=user, progress=progress)
         return await self._order.run(call, reads=[("index",)])
 
     async def close(self) -> None:
-        """Wait for the calls that were made before, and close the store."""
+        """Wait for all earlier calls, and then close the store."""
         await self._order.run(self.store.close, writes=[()])
         self._order.close()
 

@@ -1,4 +1,4 @@
-"""Bringing stored records in line when an app changes which collections are whose."""
+"""Updating stored records when an app changes which user each of its collections belongs to."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -19,20 +19,15 @@ from solid_memory.store.visibility import App
 
 UserOf = Callable[[Collection], str | None]
 """A function from a collection to the user that it belongs to, if there is one."""
-_AT_ONCE = 500
+_BATCH = 500
 
 
 def claim(
-    repository: Repository,
-    app: App,
-    user_of: UserOf,
-    *,
-    overrule: bool,
-    refresh: bool,
+    repository: Repository, app: App, user_of: UserOf, *, overrule: bool, refresh: bool
 ) -> None:
     """Set the user of an origin's records, as `View.claim` describes."""
 
-    def is_due(partition: str, collection: Collection) -> bool:
+    def is_wanted(partition: str, collection: Collection) -> bool:
         if not (overrule or partition == app_partition(app.origin)):
             return False
         label = app.label(user_of(collection))
@@ -40,12 +35,12 @@ def claim(
 
     def edit(memory: Memory) -> Edit | None:
         stored = repository.read_local(memory.id)
-        values = _labels(memory, app.label(user_of(memory.collection)))
+        values = _user_fields(memory, app.label(user_of(memory.collection)))
         return stored and Edit(memory.id, values, stored, housekeeping=True)
 
     def attempt() -> bool | None:
         is_done = True
-        for batch in _records(repository, app.origin, is_due, refresh=refresh):
+        for batch in _records(repository, app.origin, is_wanted, refresh=refresh):
             is_done &= None not in repository.save(list(filter(None, map(edit, batch))))
         return is_done or None
 
@@ -58,14 +53,16 @@ def hand_over(
     user_of: UserOf,
     store_of: Callable[[str], MemoryStore],
 ) -> None:
-    """Move records to their users' stores. A crash leaves each in both, and a repeat finishes."""
+    """Move an app's records to their users' stores.
+
+    Each is copied before it is erased. So a crash can leave it in both stores, and calling this
+    again finishes the move.
+    """
     repository = source.repository.acting_as(app.origin)
 
     def attempt() -> bool | None:
         is_done = True
-        for batch in _records(
-            repository, app.origin, lambda _, where: bool(user_of(where)), refresh=True
-        ):
+        for batch in _records(repository, app.origin, lambda _, c: bool(user_of(c)), refresh=True):
             by_user: dict[str, list[Memory]] = {}
             for memory in batch:
                 if label := app.label(user_of(memory.collection)):
@@ -82,49 +79,51 @@ def hand_over(
     until_done(attempt)
 
 
-def places(repository: Repository, origin: str) -> list[tuple[str, Collection]]:
-    """Return each partition that holds an origin's records, once for each of their collections."""
+def collections_of(repository: Repository, origin: str) -> list[tuple[str, Collection]]:
+    """Return each pair of a partition and a collection in which an origin has records."""
     found = ((name, json.loads(key)) for name, key, _ in repository.resources.collections() if key)
-    return [(name, tuple(collection)) for name, (its, *collection) in found if its == origin]
+    return [(name, tuple(collection)) for name, (by, *collection) in found if by == origin]
 
 
-def _labels(memory: Memory, user: str | None) -> Values:
+def _user_fields(memory: Memory, user: str | None) -> Values:
+    """Return the fields that give a record a user. One that had no user becomes private."""
     return {"user": user and str(user), "private": memory.private or memory.user is None}
 
 
 def _records(
-    repository: Repository, origin: str, is_due: Callable[[str, Collection], bool], *, refresh: bool
+    repository: Repository, origin: str, wants: Callable[[str, Collection], bool], *, refresh: bool
 ) -> Iterator[list[Memory]]:
-    """Yield, in batches, an origin's records in the partitions and collections that are due."""
+    """Yield, in batches, an origin's records in the partitions and collections that are wanted."""
     if refresh:
         repository.refresh()
-    due = {(n, c) for n, c in places(repository, origin) if is_due(n.removeprefix(FORGOTTEN), c)}
-    for name in sorted({name for name, _ in due}):
+    pairs = collections_of(repository, origin)
+    wanted = {(n, c) for n, c in pairs if wants(n.removeprefix(FORGOTTEN), c)}
+    for name in sorted({name for name, _ in wanted}):
         with repository.locked_index(refresh=False) as index:
             found = [
                 memory
                 for memory in index.partitions([name])[0].live()
-                if memory.origin == origin and (name, memory.collection) in due
+                if memory.origin == origin and (name, memory.collection) in wanted
                 if not has_lost_labels(memory)
             ]
-        yield from (found[start : start + _AT_ONCE] for start in range(0, len(found), _AT_ONCE))
+        yield from (found[start : start + _BATCH] for start in range(0, len(found), _BATCH))
 
 
 def _copy(target: Repository, app: App, user: str, memories: list[Memory]) -> None:
-    """Store records in another store, except where their key has a later record there."""
+    """Store records in another store, except where their key has a newer record there."""
     lookup = Lookup(target, app)
 
     def edit(memory: Memory) -> Edit | None:
         values = {name: getattr(memory, name) for name in FIELDS if name != "embedding_ref"}
-        values |= _labels(memory, user)
+        values |= _user_fields(memory, user)
         found = lookup.find(memory.collection, memory.key or "", None, target.resources.get)
         if found.is_unused:
             return Edit(found.next_id, values)
         if not memory.is_barred:
-            there = found.live
-            is_later = there and there.memory.updated < memory.updated
-            return Edit(there.memory.id, values, there) if there and is_later else None
-        # Its key is taken, but its tombstone must go on keeping its text out.
+            existing = found.live
+            is_newer = existing and existing.memory.updated < memory.updated
+            return Edit(existing.memory.id, values, existing) if existing and is_newer else None
+        # The key is in use, so store the tombstone under a new one, where it still blocks the text.
         name = new_id(labelled=True)
         return Edit(name, values | {"key": name})
 

@@ -14,14 +14,14 @@ _log = logging.getLogger("solid_memory")
 
 
 class Closer:
-    """Call it to close now."""
+    """Runs `close` once: when it is called, when `owner` is garbage collected, or at exit."""
 
     def __init__(self, owner: object, close: Callable[[], None]) -> None:
         self._close: Callable[[], None] | None = close
         self._lock = freed_lock()
-        self._on_collection = weakref.finalize(owner, self._close_elsewhere)
+        self._on_collection = weakref.finalize(owner, self._close_in_thread)
         self._on_collection.atexit = False
-        # Its callback keeps this object alive, so this one runs only at exit.
+        # This finalizer's callback keeps `self` alive, so it runs only at exit.
         self._at_exit = weakref.finalize(self, self._close_and_wait)
 
     def __call__(self) -> None:
@@ -39,9 +39,10 @@ class Closer:
                 self._on_collection.detach()
                 self._at_exit.detach()
 
-    def _close_elsewhere(self) -> None:
-        # The collector can interrupt a thread that holds any lock, even one that `Thread.start`
-        # needs. This call takes none. It fails only at exit, when the store is closed anyway.
+    def _close_in_thread(self) -> None:
+        # The garbage collector can interrupt a thread that holds any lock, even one that
+        # `Thread.start` needs. `start_new_thread` takes no lock. It fails only at exit, when the
+        # store is closed anyway.
         with suppress(RuntimeError):
             _thread.start_new_thread(self._start_closing, ())
 

@@ -1,4 +1,4 @@
-"""Where the store is: the argument, the environment, the configuration, or the data folder."""
+"""Finding a store's location: from the argument, the environment, the settings or the default."""
 
 import os
 import re
@@ -23,6 +23,7 @@ def _default_file() -> Path:
 
 
 def _checked(location: str) -> str:
+    """Return a location, unless it looks like a URL whose scheme was left out."""
     if _HOST.match(location) and not Path(location.partition("/")[0]).exists():
         raise InvalidInputError(
             f"start {location!r} with https:// if it is a pod, or with ./ if it is a folder"
@@ -31,17 +32,19 @@ def _checked(location: str) -> str:
 
 
 def resolve_location(location: Location | None) -> str:
+    """Return a location as a string, or that of the default store if it is None."""
     if location is not None:
         if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
             raise InvalidInputError("a store's location must be a folder or a container's URL")
         return _checked(location) if isinstance(location, str) else os.fspath(location)
     data = platformdirs.user_data_path("solid-memory")
-    # On macOS and Windows the settings and the login are in that folder too.
+    # On macOS and Windows the data folder also holds the settings and the login, so use a
+    # subfolder.
     return chosen_location() or str(data / "store" if data == _default_file().parent else data)
 
 
 def chosen_location() -> str | None:
-    """The store that the environment or `init` has made the default, if either has."""
+    """Return the location that the environment or `init` has made the default, or None."""
     if from_environment := os.environ.get(ENVIRONMENT_VARIABLE):
         return _checked(from_environment)
     try:
@@ -53,7 +56,7 @@ def chosen_location() -> str | None:
 
 
 def scheme_of(location: str) -> str:
-    """The name of the backend that opens a location."""
+    """Return the name of the backend that opens a location."""
     if location == IN_MEMORY:
         return IN_MEMORY
     found = _URL.match(location)
@@ -61,12 +64,14 @@ def scheme_of(location: str) -> str:
 
 
 def set_default_location(location: str) -> None:
+    """Save a location in the user's settings as the default store."""
     if scheme_of(location) == FOLDER:
         location = str(Path(location).expanduser().absolute())
     write_private(_default_file(), location + "\n")
 
 
 def is_same_place(one: str, other: str) -> bool:
+    """Return whether two locations name one store. Two ":memory:" stores are never the same."""
     if scheme_of(one) == scheme_of(other) == FOLDER:
         return Path(one).expanduser().resolve() == Path(other).expanduser().resolve()
     return one != IN_MEMORY and one.rstrip("/") == other.rstrip("/")

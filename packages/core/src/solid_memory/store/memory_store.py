@@ -53,10 +53,34 @@ T = TypeVar("T")
 
 
 class MemoryStore:
-    """Thread-safe, and several processes may share one location.
+    """A store of memories, opened with the owner's access, which sees everything.
+
+    It is thread-safe, and several processes may share one location.
 
     Every `id` argument is a memory's id or its URL. `if_match` is the `etag` that the memory must
-    still have; without it, a change is made on top of the latest version.
+    still have. Without it, a change is applied to the latest version.
+
+    Besides the errors that it lists, any method can raise `StorageError` if the folder or pod
+    fails, `AccessError` if the pod refuses, and `InvalidInputError` for an invalid argument. That
+    includes `ScopeError` for an id outside the store, and `LimitError` for a value that is too
+    large. A write can also raise `PolicyError` if a write policy or a shape refuses it.
+
+    Args:
+        location: A folder, the URL of a pod container, or ":memory:". None opens the default store.
+        auth: The login for a pod, such as a `SolidAuth`.
+        client: An `httpx.Client` through which to send the requests to a pod.
+        agent: The IRI to which new memories are attributed.
+        embedder: The model for `recall`: a name, a function from texts to vectors, or None to use
+            only keywords. A model that you pass runs on every write, unlike the default one.
+        max_age: How many seconds it may take to notice other software's changes to a pod.
+        allow_public: Allow writing to a pod container that anyone can read.
+        offline: Answer reads from this machine's mirror when the pod can't be reached.
+        shapes: SHACL shapes that every write must satisfy.
+
+    Raises:
+        InvalidInputError: If the location or an option is invalid.
+        PluginError: If the location's backend or the named model is not installed.
+        StorageError: If the store can't be opened.
     """
 
     def __init__(
@@ -97,7 +121,15 @@ class MemoryStore:
 
     @classmethod
     def at(cls, where: Location | MemoryStore | None, **options: Any) -> MemoryStore:
-        """For adapters that take a location or a store: open the one, or pass the other on."""
+        """Open a location, or return a store that is already open. Adapters accept either.
+
+        Args:
+            where: A location, None for the default store, a `MemoryStore` or an `AsyncMemoryStore`.
+            **options: The options of `MemoryStore`.
+
+        Raises:
+            InvalidInputError: If an option is unknown, or is given for a store that is open.
+        """
         if unknown := sorted(options.keys() - (cls.__init__.__kwdefaults__ or {}).keys()):
             raise InvalidInputError(f"there is no option {unknown[0]}; a path goes in location")
         where = getattr(where, "store", where)  # An AsyncMemoryStore holds one.
@@ -109,25 +141,59 @@ class MemoryStore:
 
     @property
     def as_of(self) -> datetime | None:
-        """If the last read was answered offline, when the mirror was last compared with its pod."""
+        """The time of the mirror's last update if the last read was offline, and otherwise None."""
         return self.repository.as_of
 
     def create(self, /, text: str | MemoryData, **fields: Any) -> Memory:
-        """Store a new memory, given its text and any other fields of `MemoryData`."""
+        """Store a new memory.
+
+        Args:
+            text: The memory's text, or a `MemoryData` with all its fields.
+            **fields: Any other fields of `MemoryData`, such as `user` and `keywords`.
+
+        Returns:
+            The stored memory, with its `id` and `etag`.
+        """
         values = values_of(text) if isinstance(text, MemoryData) else clean_values({"text": text})
         return self._creator.create([values | clean_values(fields)])[0]
 
     def create_many(self, memories: Iterable[MemoryData]) -> builtins.list[Memory]:
-        """Store several at once. In a folder that is one transaction."""
+        """Store several new memories. In a folder, either all are stored or none is.
+
+        On a pod, a fault can leave only some stored. Repeating the call on the same store object
+        makes no duplicates.
+
+        Args:
+            memories: The fields of each new memory.
+
+        Returns:
+            The stored memories, in the same order.
+        """
         return self._creator.create([values_of(data) for data in memories])
 
     def get(self, id: str) -> Memory | None:
-        """The memory, forgotten or not. None if the document is missing or is no memory."""
+        """Return a memory, even a forgotten one, or None if the id is not that of a memory.
+
+        Raises:
+            DocumentError: If the document exists but can't be parsed.
+        """
         stored = self.repository.read(self.repository.name_of(id))
         return stored.memory if stored else None
 
     def update(self, /, id: str, *, if_match: str | None = None, **fields: Any) -> Memory:
-        """Change the named fields and keep the rest."""
+        """Change the named fields of a memory, and keep the rest.
+
+        Args:
+            **fields: The fields of `MemoryData` to change, with their new values.
+
+        Returns:
+            The memory as it is afterwards.
+
+        Raises:
+            NotFoundError: If there is no such memory.
+            ConflictError: If the memory's etag is not `if_match`.
+            InvalidInputError: If a field may not be changed, such as the user of an app's record.
+        """
         values = clean_values(fields)
         return self.repository.modify(
             self.repository.name_of(id), lambda memory: checked_changes(memory, values), if_match
@@ -141,10 +207,20 @@ class MemoryStore:
         if_match: str | None = None,
         assume_not_forgotten: bool = False,
     ) -> Memory:
-        """Set every field. `created`, `invalidated_at` and `user` are kept if `data` has none.
+        """Set every field of a memory, or create the memory if the id has never existed.
 
-        If the memory can't be read first, this fails rather than risk dropping a tombstone, unless
-        `assume_not_forgotten` is set or `data` has a tombstone of its own.
+        Args:
+            data: The new fields. `created`, `invalidated_at` and `user` are kept if it has none.
+            assume_not_forgotten: Write even if the memory can't be read first. Otherwise that is an
+                error, as the write could drop a tombstone, unless `data` has one of its own.
+
+        Returns:
+            The memory as it is afterwards.
+
+        Raises:
+            NotFoundError: If the memory was erased, or the document is not a memory.
+            ConflictError: If the memory's etag is not `if_match`.
+            InvalidInputError: If a field may not be changed, as for `update`.
         """
         name, values = self.repository.name_of(id), values_of(data)
         may_skip_read = if_match is None and (assume_not_forgotten or "invalidated_at" in values)
@@ -153,23 +229,53 @@ class MemoryStore:
         )
 
     def forget(self, id: str, *, at: datetime | None = None, if_match: str | None = None) -> Memory:
-        """Hide a memory and every copy of its text from all agents, and keep them for audit."""
+        """Hide a memory and every copy of its text from all apps, but keep them in the store.
+
+        Args:
+            at: The time to record. The default is now, or the original time if already forgotten.
+
+        Returns:
+            The memory, with `invalidated_at` set.
+
+        Raises:
+            NotFoundError: If there is no such memory.
+            ConflictError: If the memory's etag is not `if_match`.
+        """
         moment = None if at is None else TIME.clean("at", at)
         return forget_one(self.repository, self.repository.name_of(id), moment, if_match)
 
     def unforget(self, id: str, *, if_match: str | None = None) -> Memory:
-        """Undo `forget`, for the copies too. Nothing else clears a tombstone."""
+        """Undo `forget`, for the copies too, and return the memory. No other write does this.
+
+        Raises:
+            NotFoundError: If there is no such memory.
+            ConflictError: If the memory's etag is not `if_match`.
+        """
         return unforget_one(self.repository, self.repository.name_of(id), if_match)
 
     def forget_many(self, ids: Iterable[str]) -> None:
-        """Forget several. If one is missing, none is forgotten. Safe to repeat after a fault."""
+        """Forget several memories and their copies. It is safe to repeat after a fault.
+
+        Raises:
+            NotFoundError: If one of the memories is missing. Then none is forgotten.
+        """
         forget_many(self.repository, self._names(ids))
 
     def unforget_many(self, ids: Iterable[str]) -> None:
+        """Undo `forget` for several memories and their copies. It is safe to repeat.
+
+        Raises:
+            NotFoundError: If one of the memories is missing. Then none is changed.
+        """
         unforget_many(self.repository, self._names(ids))
 
     def unhide(self, id: str, *, if_match: str | None = None) -> Memory:
-        """Show a memory again to the apps that deleted it although it was not theirs."""
+        """Show a memory again to the apps that hid it by deleting it, and return the memory.
+
+        Raises:
+            NotFoundError: If there is no such memory.
+            ConflictError: If the memory's etag is not `if_match`.
+        """
         return self.repository.modify(
             self.repository.name_of(id),
             lambda memory: {"hidden_from": ()} if memory.hidden_from else {},
@@ -177,15 +283,35 @@ class MemoryStore:
         )
 
     def delete(self, id: str, *, if_match: str | None = None) -> None:
-        """Erase a memory, or any other document in the container, for good. Safe to repeat."""
+        """Permanently erase a memory, or any other document in the container.
+
+        Whatever was derived from the memory is erased too. It is safe to repeat.
+
+        Raises:
+            NotFoundError: If the id has never existed.
+            ConflictError: If the memory's etag is not `if_match`.
+        """
         erase_one(self.repository, self.repository.name_of(id), if_match)
 
     def delete_many(self, ids: Iterable[str]) -> None:
-        """Erase several at once. If one was never there, or is no memory, none is erased."""
+        """Permanently erase several memories. It is safe to repeat.
+
+        Raises:
+            NotFoundError: If one of the ids has never existed. Then none is erased.
+            InvalidInputError: If one of the documents is not a memory. Then none is erased.
+        """
         erase_many(self.repository, self._names(ids))
 
     def find_user(self, user: str, *, tenant: str | None = None) -> UserRecords:
-        """Return what `erase_user` would erase, and the unclaimed records that it would list."""
+        """Return what `erase_user` would erase, and the unclaimed records that it would list.
+
+        Args:
+            user: The person's label. `OWNER` covers all of the owner's labels.
+            tenant: The tenant that the person is in, if any.
+
+        Raises:
+            InvalidInputError: If `user` is blank or "*".
+        """
         return find_user(self.repository, checked_label(user, tenant))
 
     def erase_user(
@@ -194,7 +320,7 @@ class MemoryStore:
         """Erase all that belongs to a person, and leave no byte of it in this machine's files.
 
         Args:
-            user: The person's label. `OWNER` takes in all of the owner's labels.
+            user: The person's label. `OWNER` covers all of the owner's labels.
             unclaimed: Also erase the records with no user whose key or collection names them.
             tenant: The tenant that the person is in, if any.
 
@@ -203,6 +329,7 @@ class MemoryStore:
 
         Raises:
             UnclaimedError: If unclaimed records remain. The person's own are erased all the same.
+            InvalidInputError: If `user` is blank or "*".
         """
         label = checked_label(user, tenant)
         self.sync()
@@ -211,20 +338,33 @@ class MemoryStore:
         return erase_user(self.repository, label, steps, unclaimed=unclaimed).checked()
 
     def scrub(self) -> None:
-        """Remove the bytes of what was deleted from this machine's files now, not in a moment."""
+        """Remove the bytes of deleted memories from this machine's files before returning.
+
+        Otherwise that happens within two seconds of a delete.
+        """
         self.repository.scrub()
 
     def list(self) -> builtins.list[str]:
-        """The URLs of the documents directly in the container, memories or not."""
+        """Return the URLs of all documents directly in the container, whether memories or not."""
         self.repository.refresh()
         return [self.container + name for name in self.repository.resources.members()]
 
     def all(self) -> builtins.list[Memory]:
-        """Every memory, forgotten ones too, oldest first."""
+        """Return every memory, including forgotten ones, oldest first."""
         return self.search(include_forgotten=True)
 
     def search(self, **query: Unpack[Query]) -> builtins.list[Memory]:
-        """The memories that pass every filter, oldest first."""
+        """Return the memories that pass every filter, oldest first.
+
+        Args:
+            **query: The filters. `text` is a substring, in any letter case. `keywords` and
+                `categories` must all be present. `user`, `about`, `attributed_to` and
+                `generated_by` must be equal. `since` and `until` are inclusive limits on the
+                creation time. `include_forgotten=True` adds forgotten memories.
+
+        Raises:
+            InvalidInputError: If a filter is unknown, or its value is invalid.
+        """
 
         def current(memory: Memory, score: float | None) -> Memory | None:
             is_wanted = memory.derived_from is None or query.get("include_forgotten")
@@ -238,7 +378,20 @@ class MemoryStore:
     def recall(
         self, query: str, *, limit: int = 10, **filters: Unpack[Query]
     ) -> builtins.list[Hit]:
-        """The memories that best match a question, among those that pass the filters."""
+        """Find the memories that best match a question, by keywords and meaning.
+
+        Args:
+            query: A question or a topic.
+            limit: The most hits to return.
+            **filters: The same filters as for `search`. They are applied before `limit`.
+
+        Returns:
+            The hits, best first. The list is empty if nothing matches.
+
+        Raises:
+            LimitError: If the query is too long.
+            PluginError: If the embedding model can't be loaded or reached.
+        """
         request = self._request(filters, lambda memory, score: Hit(memory, score or 0), limit)
         return self.searcher.rank_query(request, query)
 
@@ -250,17 +403,41 @@ class MemoryStore:
         offset: int = 0,
         **filters: Unpack[Filters],
     ) -> Page:
-        """A page of memories, newest first or as `recall` ranks them, with counts of all pages."""
+        """Return one page of memories for a user interface, with counts that cover all pages.
+
+        Args:
+            query: If given, page through the 200 best matches of `recall` instead of newest first.
+            limit: The size of the page, or None for no limit.
+            offset: How many memories to skip.
+            **filters: `text`, `keywords`, `generated_by`, `since` and `until` as for `search`, and
+                `user`, `framework`, `forgotten` and `repeats` as `Filters` describes them.
+
+        Raises:
+            InvalidInputError: If a filter is unknown or invalid, or a count is negative.
+            PluginError: If there is a query, and the embedding model can't be loaded or reached.
+        """
         return self._browser.page(query, filters, limit, offset)
 
     def index(self, *, user: str | None = None, progress: Progress = True) -> int:
-        """Embed the memories that have no vector yet, and count them."""
+        """Embed all the memories that have no vector yet, so that `recall` does not have to.
+
+        Args:
+            user: Embed only this user's memories.
+            progress: Whether to draw a progress bar on a terminal, or a function to call with the
+                number done and the total.
+
+        Returns:
+            How many memories were embedded.
+
+        Raises:
+            PluginError: If the store has no model, or the model can't be loaded or reached.
+        """
         request = Request(lambda _: OwnerVisibility(user), None, lambda memory, _: memory)
         select = partial(self.searcher.select, request)
         return self.searcher.model.embed_missing(select, progress)
 
     def graph(self) -> Graph:
-        """The triples of every memory, forgotten ones too, as a copy to query."""
+        """Return a copy of the triples of every memory, even forgotten ones, as an rdflib graph."""
         from solid_memory.model.graph import to_graph
 
         with self.repository.locked_index() as index:
@@ -279,49 +456,91 @@ class MemoryStore:
         return {json.loads(key)[0].partition("/")[0] for key in keys if key}
 
     def owners(self) -> tuple[str, ...]:
-        """The user labels that mean the store's owner."""
+        """Return the user labels that mean the store's owner."""
         with self.repository.locked_index():
             return self.repository.owners
 
     def set_owners(self, labels: Iterable[str]) -> None:
-        """Agents that act for one of these labels also see the memories that have no user."""
+        """Replace the user labels that mean the store's owner.
+
+        An app that asks about one of these users also sees the memories that the owner added with
+        no user.
+
+        Args:
+            labels: The user ids by which apps know the owner.
+
+        Raises:
+            InvalidInputError: If `labels` is a single string, or a label is blank.
+        """
         self.repository.commit([owners_change(self.container, labels)])
 
     def share(self, webid: str, *, read: bool = True, write: bool = False) -> dict[str, set[str]]:
-        """Let someone use the whole of a store on a pod. Gives everyone's access."""
+        """Set someone's access to the whole of a store on a pod, replacing any that they had.
+
+        Args:
+            webid: The WebID of the person or agent.
+            read: Whether they may read the store.
+            write: Whether they may change it.
+
+        Returns:
+            Everyone's access afterwards, as `access` returns it.
+
+        Raises:
+            InvalidInputError: If the store is not on a pod, or the WebID is invalid or is that of
+                someone who controls the store.
+        """
         self._access_control().grant(webid, read=read, write=write)
         return self.access()
 
     def access(self) -> dict[str, set[str]]:
-        """The modes that each WebID, group or class of people has on a store on a pod."""
+        """Return the access modes, such as "Read", of each WebID, group or class of people.
+
+        Raises:
+            InvalidInputError: If the store is not on a pod.
+        """
         return self._access_control().grants()
 
     def unshare(self, webid: str) -> dict[str, set[str]]:
+        """Remove a WebID's access to a store on a pod. The result and errors are as for `share`."""
         return self.share(webid, read=False)
 
     def problems(self) -> builtins.list[Problem]:
-        """The documents that were skipped, and the memories that have lost their labels."""
+        """Return a problem for each skipped document, and each memory that lost its labels."""
         self.repository.refresh()
         return self.repository.problems.current()
 
     def sync(self) -> None:
-        """See other software's changes to a pod now, rather than within `max_age`."""
+        """Read other software's changes to a pod now, rather than within `max_age` seconds."""
         self.repository.refresh(full=True)
         erase_orphans(self.repository)
 
     def type_index_registration(self) -> TypeRegistration:
+        """Return the entry for a pod's type index that tells apps where this store is."""
         return TypeRegistration(self.container)
 
     def build_type_registration(self, subject: str | None = None) -> Graph:
+        """Return the store's type index entry as an rdflib graph.
+
+        Args:
+            subject: The entry's IRI. The default is the container's URL plus
+                `#memory-registration`.
+
+        Raises:
+            InvalidInputError: If the subject is not an absolute http(s) IRI.
+        """
         from solid_memory.model.graph import to_graph
 
         return to_graph([self.type_index_registration().triples(subject)])
 
     def serialize_type_registration(self, subject: str | None = None) -> str:
+        """Return what `build_type_registration` does, as Turtle."""
         return write_turtle(self.type_index_registration().triples(subject))
 
     def close(self) -> None:
-        """Release the store, and scrub what was erased from this machine's files."""
+        """Close the store, and scrub what was erased from this machine's files.
+
+        It is safe to repeat. A store is also closed when it is garbage collected or Python exits.
+        """
         self._close()
 
     def __enter__(self) -> Self:
@@ -346,7 +565,7 @@ class MemoryStore:
         present: Callable[[Memory, float | None], T | None],
         limit: int | None = None,
     ) -> Request[T]:
-        # The user decides which partitions are read, and so needs no test.
+        # The user filter selects the partitions to read, so it is left out of the condition.
         user, forgotten = query.get("user"), bool(query.get("include_forgotten"))
         label = None if user is None else LABEL.clean("user", user)
         visibility = OwnerVisibility(label, forgotten, hides_copies=not forgotten)

@@ -1,4 +1,4 @@
-"""Moving another store's records in: checked, and safe to repeat."""
+"""Moving records in from a framework's own store, so that each is verified and a repeat is safe."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -22,17 +22,18 @@ _REFUSALS = (InvalidInputError, PolicyError)
 
 @dataclass
 class Moved:
-    """What became of each record that was found."""
+    """The result of `View.move_in`: how many records had each outcome. Results can be added."""
 
     found: int = 0
+    """How many records the source gave."""
     copied: int = 0
-    """Written, and read back."""
+    """How many were written, and then read back correctly."""
     unchanged: int = 0
-    """Here already."""
+    """How many were already here."""
     newer_here: int = 0
-    """Changed here after its last change there, and left so."""
+    """How many were left alone, because they changed here after their last change in the source."""
     withheld: int = 0
-    """Erased or forgotten here, and not brought back."""
+    """How many were not written, because they have been erased or forgotten here."""
     refused: list[str] = field(default_factory=list, repr=False)
     """The key and the cause for each record that can't be stored."""
 
@@ -40,6 +41,14 @@ class Moved:
         return Moved(*map(add, vars(self).values(), vars(other).values()))
 
     def counted(self, total: int | None) -> "Moved":
+        """Check that the source gave as many records as it said it has, and return this result.
+
+        Args:
+            total: The source's own count, or None to skip the check.
+
+        Raises:
+            StorageError: If the numbers differ.
+        """
         if total not in (None, self.found):
             raise StorageError(
                 f"the source counts {total:,} records and gave {self.found:,}; "
@@ -48,6 +57,11 @@ class Moved:
         return self
 
     def check(self) -> "Moved":
+        """Check that no record was refused, and return this result.
+
+        Raises:
+            InvalidInputError: If any was. The message lists the first ten.
+        """
         if self.refused:
             raise InvalidInputError(
                 f"{len(self.refused):,} of {self.found:,} records can't be stored; the rest "
@@ -72,11 +86,12 @@ class Mover:
         self._moved = Moved()
 
     def run(self, puts: Iterable[Put], total: int | None, progress: Progress) -> Moved:
+        """Move the records in batches, as `View.move_in` describes."""
         rest, moved = iter(puts), self._moved
         with reporting("Moving", progress) as report:
             while batch := list(islice(rest, _BATCH)):
                 self._repository.refresh()
-                needed = [each for put in batch if (each := self._needed(put))]
+                needed = [each for put in batch if (each := self._plan(put))]
                 if self._dry_run:
                     moved.copied += len(needed)
                 elif needed:
@@ -88,10 +103,10 @@ class Mover:
     def decide(self, put: Put, values: Values) -> tuple[Action, Found]:
         """Return what becomes of a put that sets these values, and what its key holds now."""
         found = self._find(put)
-        held = found.live.memory if found.live else None
+        current = found.live.memory if found.live else None
         with self._repository.locked_index(refresh=False) as index:
-            barred = self._writer.is_forgotten(index, values["text"], put.user, put.collection)
-        existing = Existing(held, barred or not (held or found.is_unused))
+            blocked = self._writer.is_forgotten(index, values["text"], put.user, put.collection)
+        existing = Existing(current, blocked or not (current or found.is_unused))
         incoming = Incoming(_content(values), values.get("modified"))
         return reconcile(incoming, existing, now()).action, found
 
@@ -99,7 +114,7 @@ class Mover:
         read = self._repository.resources.get
         return self._writer.lookup.find(put.collection, put.key, None, read)
 
-    def _needed(self, put: Put) -> Put | None:
+    def _plan(self, put: Put) -> Put | None:
         """Return the put with its condition if it must be written. Otherwise count it."""
         try:
             action, found = self.decide(put, self._writer.values(put)[0])
@@ -114,10 +129,11 @@ class Mover:
         return None
 
     def _write(self, puts: list[Put]) -> None:
+        """Write puts and read them back. A refused batch is halved to find the records at fault."""
         try:
             written = self._writer.write(puts)
         except ConflictError:
-            self._write([each for put in puts if (each := self._needed(put))])
+            self._write([each for put in puts if (each := self._plan(put))])
             return
         except _REFUSALS as error:
             if len(puts) == 1:

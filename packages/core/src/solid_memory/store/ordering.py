@@ -1,4 +1,8 @@
-"""`CallOrder`: makes async calls take effect in the order in which they were made."""
+"""`CallOrder`, which makes async calls take effect in the order in which they were made.
+
+A call waits in several first-in, first-out lines, which act like fair read-write locks on its
+paths. Its turn starts when it is at the front of all of them.
+"""
 
 import asyncio
 import os
@@ -15,35 +19,40 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 Path = tuple[Hashable, ...]
-_Claims = dict[Hashable, str]
-"""The lines that a call waits in, each with its mode there. Equal modes go together."""
+"""The name of some data, such as `("users", "alice")`. It covers every path below it."""
+_Modes = dict[Hashable, str]
+"""The lines that a call waits in, with its mode in each.
 
-_ALONE = "alone"
+Neighbours with the same mode run together, unless that mode is `_EXCLUSIVE`.
+"""
+
+_EXCLUSIVE = "alone"
 _THREADS = 32
-_LARGEST_BATCH = 256
+_MAX_BATCH = 256
 
 
-def _claims(reads: Iterable[Path], writes: Iterable[Path]) -> _Claims:
-    """Each path has two lines, so that a call waits only for those that it conflicts with.
+def _line_modes(reads: Iterable[Path], writes: Iterable[Path]) -> _Modes:
+    """Return the lines that a call must wait in, with its mode in each.
 
-    In one, a write of the path excludes every other use of it or of a path below it. In the other,
-    reads of the path take turns with writes below it.
+    Each path has two lines, so that a call waits only for those that it conflicts with. In the
+    "whole" line, a write of the path excludes every other use of it or of a path below it. In the
+    "contents" line, reads of the path take turns with writes below it.
     """
-    claims: _Claims = {}
+    modes: _Modes = {}
 
-    def claim(line: Hashable, mode: str) -> None:
-        claims[line] = mode if claims.get(line, mode) == mode else _ALONE
+    def join(line: Hashable, mode: str) -> None:
+        modes[line] = mode if modes.get(line, mode) == mode else _EXCLUSIVE
 
     for path in reads:
-        claim(("contents", path), "read")
+        join(("contents", path), "read")
         for end in range(len(path) + 1):
-            claim(("whole", path[:end]), "use")
+            join(("whole", path[:end]), "use")
     for path in writes:
-        claim(("whole", path), _ALONE)
+        join(("whole", path), _EXCLUSIVE)
         for end in range(len(path)):
-            claim(("whole", path[:end]), "use")
-            claim(("contents", path[:end]), "write")
-    return claims
+            join(("whole", path[:end]), "use")
+            join(("contents", path[:end]), "write")
+    return modes
 
 
 @dataclass(eq=False, slots=True)
@@ -51,12 +60,13 @@ class _Turn:
     """One call's place in its lines, or one batch's."""
 
     start: Callable[["_Turn"], bool]
-    """Called with the lock held when nothing is ahead. Returns False if it could not start."""
+    """Starts the call, or returns False if it can't. It is called with the lock held."""
     groups: dict[Hashable, "_Group"] = field(default_factory=dict)
-    """Its group in each line. Empty once the turn is over."""
+    """The turn's group in each line. It is empty once the turn is over."""
     waits: int = 0
     """The number of lines in which it is not at the front."""
     jobs: list[tuple[Any, Future[Any]]] = field(default_factory=list)
+    """The item and the future of each call that shares this turn."""
 
 
 @dataclass(eq=False, slots=True)
@@ -79,12 +89,13 @@ class _Queue:
         self.open_batches: dict[Hashable, _Turn] = {}
         self.threads: ThreadPoolExecutor | None = None
 
-    def enter(self, turn: _Turn, claims: _Claims) -> None:
+    def enter(self, turn: _Turn, modes: _Modes) -> None:
+        """Put a turn at the back of its lines, and start it if nothing is ahead of it."""
         with self.lock:
-            for name, mode in claims.items():
+            for name, mode in modes.items():
                 if (line := self.lines.get(name)) is None:
                     line = self.lines[name] = deque()
-                if not line or mode == _ALONE or line[-1].mode != mode:
+                if not line or mode == _EXCLUSIVE or line[-1].mode != mode:
                     line.append(_Group(mode))
                 line[-1].turns[turn] = None
                 turn.groups[name] = line[-1]
@@ -100,7 +111,7 @@ class _Queue:
                 ended += [each for each in self._remove(ended.pop()) if not each.start(each)]
 
     def is_nested(self) -> bool:
-        """Return whether the caller is within a turn, so that to wait would be to wait for it."""
+        """Return whether the caller is inside a running turn, where waiting could deadlock."""
         return any(queue is self and held.groups for queue, held in _HELD.get())
 
     def is_last(self, turn: _Turn) -> bool:
@@ -109,6 +120,7 @@ class _Queue:
         return bool(groups) and all(self.lines[name][-1] is group for name, group in groups)
 
     def _remove(self, turn: _Turn) -> list[_Turn]:
+        """Take a turn out of its lines, and return the turns that can start as a result."""
         ready = []
         groups, turn.groups = turn.groups, {}
         for name, group in groups.items():
@@ -153,6 +165,10 @@ class CallOrder:
         """Wait for the earlier calls that conflict, and hold back later ones until the block ends.
 
         Cancelling the block ends the turn at once, even if a thread that it started still runs.
+
+        Args:
+            reads: The paths that the block reads.
+            writes: The paths that the block writes.
         """
         queue, loop, ready = self._queue, asyncio.get_running_loop(), asyncio.Event()
 
@@ -163,7 +179,7 @@ class CallOrder:
             return False
 
         turn, held = _Turn(start), _HELD.get()
-        queue.enter(turn, {} if queue.is_nested() else _claims(reads, writes))
+        queue.enter(turn, {} if queue.is_nested() else _line_modes(reads, writes))
         try:
             await ready.wait()
             _HELD.set((*held, (queue, turn)))
@@ -175,25 +191,41 @@ class CallOrder:
     async def run(
         self, function: Callable[[], R], *, reads: Iterable[Path] = (), writes: Iterable[Path] = ()
     ) -> R:
-        """Run a blocking function in a thread when its turn comes, and return its result.
+        """Run a blocking function in a thread when its turn comes.
 
         If the call is cancelled while it waits, it never runs. Once it has started it runs to the
         end, and later calls still wait for it.
+
+        Args:
+            function: The function to call, with no arguments. Any error that it raises is passed
+                on.
+            reads: The paths that it reads.
+            writes: The paths that it writes.
+
+        Returns:
+            The function's result.
         """
-        claims = _claims(reads, writes)
-        return await self._submit(lambda _: [function()], None, claims, None)
+        modes = _line_modes(reads, writes)
+        return await self._submit(lambda _: [function()], None, modes, None)
 
     async def run_batched(
         self, function: Callable[[list[T]], Sequence[R]], item: T, *, writes: Iterable[Path]
     ) -> R:
-        """Like `run`, but consecutive waiting calls with the same paths share one function call.
+        """Run like `run`, but merge consecutive waiting calls with the same function and paths.
 
-        `function` takes their items in order, and returns a result for each. If it raises, it is
-        called again for each item alone, so it must be safe to repeat.
+        Args:
+            function: A function that takes the calls' items in order, and returns a result for
+                each. If it raises, it is called again for each item alone, so it must be safe to
+                repeat.
+            item: This call's item.
+            writes: The paths that the function writes.
+
+        Returns:
+            The result for this call's item.
         """
         paths = tuple(writes)
         batch_key = function, paths, asyncio.get_running_loop()
-        return await self._submit(function, item, _claims((), paths), batch_key)
+        return await self._submit(function, item, _line_modes((), paths), batch_key)
 
     def close(self) -> None:
         """Let the threads end once they are idle. A later call starts new ones."""
@@ -207,13 +239,13 @@ class CallOrder:
         self,
         function: Callable[[list[T]], Sequence[R]],
         item: T,
-        claims: _Claims,
+        modes: _Modes,
         batch_key: Hashable,
     ) -> R:
         queue, context = self._queue, copy_context()
         future: Future[R] = Future()
         if queue.is_nested():
-            claims, batch_key = {}, None
+            modes, batch_key = {}, None
 
         def close_batch(turn: _Turn) -> list[tuple[Any, Future[Any]]]:
             with queue.lock:
@@ -229,7 +261,8 @@ class CallOrder:
                 queue.leave(turn)
 
         def start(turn: _Turn) -> bool:
-            # These are not the loop's threads, which an async embedder may need while ours wait.
+            # The event loop's own threads are not used, because an async embedder may need them
+            # while ours wait.
             queue.threads = queue.threads or ThreadPoolExecutor(_THREADS, "solid-memory")
             try:
                 queue.threads.submit(partial(context.run, work, turn))
@@ -241,13 +274,13 @@ class CallOrder:
 
         with queue.lock:
             turn = queue.open_batches.get(batch_key)
-            if turn and len(turn.jobs) < _LARGEST_BATCH and queue.is_last(turn):
+            if turn and len(turn.jobs) < _MAX_BATCH and queue.is_last(turn):
                 turn.jobs.append((item, future))
             else:
                 turn = _Turn(start, jobs=[(item, future)])
                 if batch_key is not None:
                     queue.open_batches[batch_key] = turn
-                queue.enter(turn, claims)
+                queue.enter(turn, modes)
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
@@ -261,6 +294,7 @@ class CallOrder:
 
 
 def _run_jobs(function: Callable[[list[T]], Sequence[R]], jobs: list[tuple[T, Future[R]]]) -> None:
+    """Run a batch and resolve its futures. If the batch fails, run each of its jobs alone."""
     try:
         results = list(zip(jobs, function([item for item, _ in jobs]) if jobs else (), strict=True))
     except BaseException as error:

@@ -18,7 +18,7 @@ from solid_memory.repository.problems import Problem
 from solid_memory.repository.repository import Repository
 from solid_memory.store.values import Record, Scope
 
-_VALUES_KEPT, _BYTES_KEPT = 200_000, 128 * 1024 * 1024
+_MAX_VALUES, _MAX_BYTES = 200_000, 128 * 1024 * 1024
 
 
 class RecordReader(Reader):
@@ -27,33 +27,34 @@ class RecordReader(Reader):
     def __init__(self, repository: Repository, origin: str, mapping: RecordMapping) -> None:
         super().__init__()
         self._repository, self._origin, self._mapping = repository, origin, mapping
-        # Only filters read these values. Callers get copies of their own, which they may change.
-        self._kept: Memo[tuple[Memory, str | None, Value | None]] = Memo(_VALUES_KEPT, _BYTES_KEPT)
+        # These cached values are only for filters. Callers get their own copies, which they may
+        # change.
+        self._values: Memo[tuple[Memory, str | None, Value | None]] = Memo(_MAX_VALUES, _MAX_BYTES)
 
     def record(self, scope: Scope, memory: Memory, score: float | None = None) -> Record | None:
-        """Return a memory as a result of a call with this scope, or None if it can't be shown."""
+        """Return a memory as a record for a call with this scope, or None if it can't be shown."""
         foreign_user = None if memory.origin == self._origin else scope.user
         record = Record(self._mapping, memory, scope.collection, foreign_user, score)
         is_current = memory.derived_from is None or source_is_current(self._repository, memory)
         return record if is_current and self._read(record) is not None else None
 
-    def embedded(
+    def embed(
         self,
         scope: Scope,
         embed: Callable[[list[Record]], Sequence[ArrayLike]],
         memories: list[Memory],
     ) -> list[Matrix]:
-        """Return the vectors that an app's function gives for each memory that it can be shown."""
+        """Return each memory's vectors from an app's `embed`. One that it can't see gets none."""
         records = [record for memory in memories if (record := self.record(scope, memory))]
         found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
         return [as_matrix(found.get(memory.id, ())) for memory in memories]
 
     def value(self, memory: Memory, user: str | None) -> Value | None:
-        known = self._kept.get(memory.id)
+        known = self._values.get(memory.id)
         if known is None or known[0] is not memory or known[1] not in (None, user):
             foreign_user = user if self.is_foreign(memory) else None
             value = self._read(Record(self._mapping, memory, (), foreign_user))
-            self._kept.keep(memory, known := (memory, foreign_user, value))
+            self._values.keep(memory, known := (memory, foreign_user, value))
         return known[2]
 
     def is_foreign(self, memory: Memory) -> bool:

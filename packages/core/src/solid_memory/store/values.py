@@ -1,4 +1,4 @@
-"""What adapters hand to a view, and get back from it."""
+"""The values that adapters pass to a `View`, and get back from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,48 +16,59 @@ _from_json = msgspec.json.Decoder().decode
 
 
 class AnyUser(Enum):
+    """The type of `ANY_USER`."""
+
     ANY_USER = "any user"
 
 
 ANY_USER = AnyUser.ANY_USER
-"""For calls that name a key and no user: any shared memory can be fetched by its id."""
+"""Pass this as `user` when a call names a key and no user, to reach any shared memory by its id."""
 
 
 @dataclass(slots=True)
 class Scope:
-    """Which records a listing or search is over."""
+    """Which records a listing or a search of a `View` covers."""
 
     collection: Collection = ()
-    """Own records in this collection and those under it."""
+    """The app's own records are limited to this collection and those below it."""
     user: str | None = None
-    """The one user that the call names, whose foreign memories it then sees too."""
+    """The user that the call is about. The call then sees that user's foreign memories too."""
     only_user: bool = False
-    """Leave out own records that are about anyone else, or about no one."""
+    """Leave out the app's own records that are about anyone else, or about no one."""
     where: Mapping[str, object] | None = None
-    """A JSON filter over the values."""
+    """A filter that the records' values must pass, as `compile_filter` takes it."""
     foreign_where: Mapping[str, object] | None = None
-    """For foreign memories, in place of `where`."""
+    """The filter for foreign memories, if it differs from `where`."""
     any_label: bool = False
-    """With `only_user` and the owner, keep own records under the owner's other labels."""
+    """With `only_user`, if the user is the owner, keep the records under their other labels too."""
 
 
 class Delete(NamedTuple):
+    """An operation for `View.write` that does what `View.delete` does with the same arguments."""
+
     collection: Collection
     key: str
     user: str | AnyUser | None = None
 
 
 class Counters(NamedTuple):
+    """Values that change when a scope's memories do, so that a cache can tell that it is stale."""
+
     opening: object
-    """Differs once the store has been opened anew, or the scope's user has been erased."""
+    """A value that changes if the index starts afresh, or if the scope's user is erased."""
     additions: int
-    """Grows with each new memory, and each new version of one."""
+    """A count that grows with each new memory, and each new version of one."""
     withdrawals: int
-    """Grows when a text is changed, hidden or removed."""
+    """A count that grows when a text is changed, hidden or removed."""
 
 
 class Record:
-    """A memory as one origin sees it. A foreign one's key is its UUID, or else its URL."""
+    """A memory as one app sees it, which is what the reads of a `View` return.
+
+    It has a `collection`, a `key` and a `value` in the app's own form, the `memory` behind it, and
+    a `score` if a search ranked it. A foreign memory's key is its id if that is a UUID, and
+    otherwise its URL. Its collection is the one that the call named.
+    """
 
     __slots__ = ("_mapping", "_value", "collection", "foreign_user", "key", "memory", "score")
 
@@ -84,11 +95,16 @@ class Record:
 
     @property
     def is_foreign(self) -> bool:
+        """Whether someone other than this app wrote the memory."""
         return self.foreign_user is not None
 
     @property
     def value(self) -> Value:
-        """The caller's own copy."""
+        """The record in the framework's form. This is the caller's own copy, and may be changed.
+
+        Raises:
+            DocumentError: If the stored record is damaged.
+        """
         if self._value is not None:
             return self._value
         memory, mapping = self.memory, self._mapping

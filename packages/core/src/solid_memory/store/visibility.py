@@ -14,14 +14,14 @@ from solid_memory.store.values import AnyUser, Scope
 
 @dataclass(frozen=True)
 class AppVisibility:
-    """The memories that one call of one app sees, among those that are not forgotten."""
+    """The `Visibility` of one call by one app: which of the unforgotten memories it sees."""
 
     origin: str
     prefix: Collection
     """The app sees its own records in this collection and below it."""
-    only: Person
-    """If set, only the own records about this person are visible."""
-    shared: Person
+    own_about: Person
+    """If set, the app sees its own records only if they are about this person."""
+    foreign_about: Person
     """If set, this person's foreign memories are visible too."""
     shows_expired: bool = False
     hides_copies = True
@@ -29,26 +29,26 @@ class AppVisibility:
     def __call__(self, labels: Labels) -> bool:
         if labels.origin == self.origin:
             in_prefix = labels.collection[: len(self.prefix)] == self.prefix
-            return in_prefix and (not self.only or labels.user in self.only)
-        return labels.user in self.shared and _is_shared(labels, self.origin)
+            return in_prefix and (not self.own_about or labels.user in self.own_about)
+        return labels.user in self.foreign_about and _is_shared(labels, self.origin)
 
     @property
     def within(self) -> tuple[str, ...]:
-        return () if self.shared else (self.origin, *self.prefix)
+        return () if self.foreign_about else (self.origin, *self.prefix)
 
     @property
     def expired(self) -> "AppVisibility | None":
-        """An app never sees another app's expired records, and may ask to see its own."""
+        """The rule for expired records. An app may ask to see its own, but never another app's."""
         if not self.shows_expired:
             return None
-        return replace(self, shared=()) if self.shared else self
+        return replace(self, foreign_about=()) if self.foreign_about else self
 
     def partitions(self, index: Index) -> list[str]:
-        if self.only:
-            own = set(partitions_of(self.only))
+        if self.own_about:
+            own = set(partitions_of(self.own_about))
         else:
             own = index.catalog().live_under(self.origin, self.prefix)
-        return sorted(own.union(partitions_of(self.shared)))
+        return sorted(own.union(partitions_of(self.foreign_about)))
 
 
 class App(NamedTuple):
@@ -75,15 +75,15 @@ class App(NamedTuple):
         """Return what a listing or a search with this scope may see."""
         label = self.label(scope.user)
         who = person(label, owners)
-        only: Person = ()
+        own_about: Person = ()
         if scope.only_user and scope.user is not None:
-            # A user that names no one must match no record, so it becomes a label that none has.
-            only = tuple(filter(None, who if scope.any_label else (label,))) or ("",)
-        shared = who if self.shares else ()
-        return AppVisibility(self.origin, scope.collection, only, shared, self.shows_expired)
+            # A value such as "*" must match no record, so it becomes a label that none has.
+            own_about = tuple(filter(None, who if scope.any_label else (label,))) or ("",)
+        foreign = who if self.shares else ()
+        return AppVisibility(self.origin, scope.collection, own_about, foreign, self.shows_expired)
 
     def shown_for(self, memory: Memory, user: str | AnyUser, owners: tuple[str, ...]) -> str | None:
-        """Return the user for whom a foreign memory is shown when asked for by id, if it is."""
+        """Return the user for whom a foreign memory is shown when fetched by id, or None if not."""
         labels = labels_of(memory)
         if not self.shares or labels.origin == self.origin or not _is_shared(labels, self.origin):
             return None
@@ -97,10 +97,11 @@ class App(NamedTuple):
 
 
 def _is_shared(labels: Labels, origin: str) -> bool:
+    """Return whether a foreign memory's labels let an origin see it."""
     about_someone = labels.user is not None or labels.origin is None
     return about_someone and not labels.private and origin not in labels.hidden_from
 
 
 def is_usable(memory: Memory) -> bool:
-    """Return whether any app may see a memory: it is not forgotten, and still says whose it is."""
+    """Return whether apps may see a memory at all: it is not forgotten, and has its labels."""
     return memory.invalidated_at is None and not has_lost_labels(memory)

@@ -34,6 +34,8 @@ _log = logging.getLogger("solid_memory")
 
 
 class _Step(NamedTuple):
+    """An edit that an operation needs. Unless it is `final`, the operation is planned again."""
+
     operation: Put | Delete
     edit: Edit
     final: bool = True
@@ -48,15 +50,15 @@ class Writer:
         self._origin = app.origin
 
     def write(self, operations: Iterable[Put | Delete]) -> list[Memory | None]:
-        """Make the operations, each on the latest version of its record, as `View.write` says."""
+        """Apply each operation to the latest version of its record, as `View.write` describes."""
         given = [((op.collection, op.key), op) for op in operations]
         pending = list(dict(given).values())
         results: dict[tuple[Collection, str], Memory | None] = {}
         for _ in attempts() if pending else ():
-            steps, erasures, lapsed = self._plan(pending)
-            if lapsed:
-                # Their keys start afresh, with nothing of the old records attached.
-                erase_expired(self._repository, lapsed)
+            steps, erasures, expired = self._plan(pending)
+            if expired:
+                # Expired records are erased first, so that a new one inherits nothing from them.
+                erase_expired(self._repository, expired)
                 continue
             saved = self._repository.save([step.edit for step in steps], refreshed=True)
             pending = self._erase(erasures)
@@ -73,37 +75,35 @@ class Writer:
         """Erase the records that have not changed, and return the deletes to try again."""
         if not erasures:
             return []
-        # One that has changed may have been forgotten, and then its tombstone must stay.
+        # A record that has changed may have been forgotten, and then its tombstone must stay.
         erased = set(erase_unchanged(self._repository, {m.id: m.etag for _, m in erasures}))
         return [op for op, memory in erasures if memory.id not in erased]
 
     def _plan(
         self, operations: list[Put | Delete]
     ) -> tuple[list[_Step], list[tuple[Delete, Memory]], dict[str, str]]:
+        """Return the edits, the erasures, and the etags of expired records that are in the way."""
         steps: list[_Step] = []
-        erasures, lapsed = [], {}
+        erasures, expired = [], {}
         with self._repository.locked_index() as index:
             self._repository.check_online()
             for op in operations:
                 user = None if isinstance(op, Put) and op.private else op.user
                 found = self.lookup.find_for_writing(op.collection, op.key, user)
                 memory = found.live.memory if found.live else None
-                if (
-                    isinstance(op, Put)
-                    and memory
-                    and memory.is_expired
-                    and not self._app.shows_expired
-                ):
-                    lapsed[memory.id] = memory.etag
+                is_expired = memory and memory.is_expired and not self._app.shows_expired
+                if isinstance(op, Put) and memory and is_expired:
+                    expired[memory.id] = memory.etag
                 elif isinstance(op, Put):
                     steps += self._put(index, op, found)
                 elif found.live and found.foreign_user:
                     steps.append(_Step(op, self._hide(found.live)))
                 elif found.live:
                     erasures.append((op, found.live.memory))
-        return steps, erasures, lapsed
+        return steps, erasures, expired
 
     def _put(self, index: Index, put: Put, found: Found) -> list[_Step]:
+        """Return the step that a put needs, or no step if it is withheld or changes nothing."""
         live, retired = found.live, found.retired
         if found.erased:
             raise NotFoundError(f"the memory {put.key} was erased, so it can't be written again")
@@ -115,11 +115,12 @@ class Writer:
             return self._put_foreign(index, put, live, found.foreign_user)
         (values, statement), vectors = self.values(put), self.vectors(put)
         text = values["text"]
-        # App state keeps its text when an equal record in its collection is forgotten.
-        is_kept = (
+        # A record with no user may keep its text, even if an equal one in its collection is
+        # forgotten.
+        keeps_text = (
             live and not values["user"] and (live.memory.text, live.memory.user) == (text, None)
         )
-        if not is_kept and self._withholds(index, text, put.user, put.collection):
+        if not keeps_text and self._withholds(index, text, put.user, put.collection):
             return []
         if live:
             if statement:
@@ -132,16 +133,18 @@ class Writer:
                 f"a namespace or collection may have at most {COLLECTION_LABELS} labels"
             )
         if retired and retired.memory.key == put.key:
-            # It gives up the key first, so that unforgetting it can't leave two under one key.
+            # The old record gives up the key first, so that unforgetting it can't leave two records
+            # under one key.
             release = Edit(
                 retired.memory.id, {"key": retired.memory.id}, retired, housekeeping=True
             )
             return [_Step(put, release, final=False)]
-        # Dated here, so that new and overwritten records are in the order of their puts.
+        # The time is set here, so that new and overwritten records are in the order of their puts.
         values["created"] = values.get("created") or now()
         return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
 
     def _put_foreign(self, index: Index, put: Put, live: Stored, user: str) -> list[_Step]:
+        """Return the step that edits a foreign memory, of which an app may change only the text."""
         text = STRING.clean("text", self._mapping.edited_text(put.value, live.memory))
         changes = checked_changes(live.memory, {"text": text})
         if not changes or self._withholds(index, text, user, put.collection):
@@ -153,6 +156,7 @@ class Writer:
         return Edit(foreign.memory.id, values, foreign, housekeeping=True)
 
     def _withholds(self, index: Index, text: str, user: str | None, collection: Collection) -> bool:
+        """Return whether a write must be skipped because its text was forgotten, and log that."""
         if forgotten := self.is_forgotten(index, text, user, collection):
             _log.warning("A write by %s changed nothing, as its text was forgotten", self._origin)
         return forgotten
@@ -165,7 +169,7 @@ class Writer:
         return was_forgotten(index, text, who, self._origin, collection)
 
     def values(self, put: Put) -> tuple[Values, Statement | None]:
-        """The fields that a put sets on an own record, and the relation that it states."""
+        """Return the fields that a put sets on an own record, and any relation that it states."""
         source = put.derived_from
         if source and not (source.origin and source.url.startswith(self._repository.base)):
             raise InvalidInputError("derived_from must be an adapter's record in this store")
@@ -174,8 +178,8 @@ class Writer:
         draft = self._mapping.to_draft(put.value)
         user = self._app.label(put.user)
         given = {**(draft.fields or {}), "text": draft.text, "user": user and str(user)}
-        if kept := given.keys() & {"invalidated_at", "embedding_ref"}:
-            raise InvalidInputError(f"a mapping can't set {kept.pop()}")
+        if reserved := given.keys() & {"invalidated_at", "embedding_ref"}:
+            raise InvalidInputError(f"a mapping can't set {reserved.pop()}")
         values = {
             **clean_values(given),
             **source_fields(source),
