@@ -1,1 +1,1 @@
-"""The owner's view of solid-memory in a browser."""
+"""A web view in which the store's owner browses, edits, forgets and erases memories."""

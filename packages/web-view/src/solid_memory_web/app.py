@@ -1,4 +1,7 @@
-"""The routes. All are at one depth, so that links are relative and no page holds the token."""
+"""The web application and its routes.
+
+All pages are at the same path depth, so links can be relative and no page contains the token.
+"""
 
 import mimetypes
 import re
@@ -15,34 +18,37 @@ from starlette.staticfiles import StaticFiles
 
 from solid_memory import LimitError, MemoryStore, SolidMemoryError
 from solid_memory_web import bulk, editing, history, listing
-from solid_memory_web.visit import Visit
+from solid_memory_web.request import PageRequest
 
-# The longest memory, with each of its bytes percent-encoded and its line breaks doubled.
-_FORM_BYTES = 64 * 1024 * 1024
-_FORM_FIELDS = 100_000
-# Each ends before an escape. To decode a long text at once takes 50 times its size.
-_PIECE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)
-
-
-def _decoded(part: bytes) -> str:
-    pieces = (unquote_to_bytes(piece[0].replace(b"+", b" ")) for piece in _PIECE.finditer(part))
-    return b"".join(pieces).decode(errors="replace")
+# This fits the longest memory, with each byte percent-encoded and each line break doubled.
+_MAX_FORM_BYTES = 64 * 1024 * 1024
+_MAX_FORM_FIELDS = 100_000
+# A long field is decoded in chunks, because decoding it at once takes 50 times its size in memory.
+# Each chunk ends before a percent escape, so that none is split.
+_CHUNK = re.compile(rb".{1,65536}[^%]*", re.DOTALL)
 
 
-async def _form(request: Request) -> QueryParams:
+def _decode(part: bytes) -> str:
+    chunks = (unquote_to_bytes(chunk[0].replace(b"+", b" ")) for chunk in _CHUNK.finditer(part))
+    return b"".join(chunks).decode(errors="replace")
+
+
+async def _read_form(raw: Request) -> QueryParams:
+    """Read a URL-encoded form, and raise `LimitError` if it is too large."""
     body = bytearray()
-    async for chunk in request.stream():
+    async for chunk in raw.stream():
         body += chunk
-        if len(body) > _FORM_BYTES:
-            raise LimitError(f"a form is limited to {_FORM_BYTES:,} bytes")
-    if body.count(b"&") >= _FORM_FIELDS:
-        raise LimitError(f"a form is limited to {_FORM_FIELDS:,} fields")
+        if len(body) > _MAX_FORM_BYTES:
+            raise LimitError(f"a form is limited to {_MAX_FORM_BYTES:,} bytes")
+    if body.count(b"&") >= _MAX_FORM_FIELDS:
+        raise LimitError(f"a form is limited to {_MAX_FORM_FIELDS:,} fields")
     fields = (field.partition(b"=") for field in bytes(body).split(b"&") if field)
-    return QueryParams([(_decoded(name), _decoded(value)) for name, _, value in fields])
+    return QueryParams([(_decode(name), _decode(value)) for name, _, value in fields])
 
 
 def application(store: MemoryStore) -> Starlette:
-    # Windows's registry often has other types for these, which browsers then refuse.
+    """Return the web application for a store. Wrap it in a `Guard` before serving it."""
+    # The Windows registry often gives these files wrong media types, which browsers then refuse.
     for kind, ending in (
         ("text/javascript", ".js"),
         ("text/css", ".css"),
@@ -50,19 +56,19 @@ def application(store: MemoryStore) -> Starlette:
     ):
         mimetypes.add_type(kind, ending)
 
-    def route(method: str, path: str, handler: Callable[[Visit], Response]) -> Route:
-        def answer(visit: Visit) -> Response:
+    def route(method: str, path: str, handler: Callable[[PageRequest], Response]) -> Route:
+        def answer(request: PageRequest) -> Response:
             try:
-                return handler(visit)
+                return handler(request)
             except SolidMemoryError as error:
-                return visit.failure(error)
+                return request.failure(error)
 
-        async def endpoint(request: Request) -> Response:
+        async def endpoint(raw: Request) -> Response:
             try:
-                visit = Visit(store, request.query_params, await _form(request))
+                request = PageRequest(store, raw.query_params, await _read_form(raw))
             except LimitError as error:
-                return Visit(store, QueryParams(), QueryParams()).failure(error)
-            return await run_in_threadpool(answer, visit)
+                return PageRequest(store, QueryParams(), QueryParams()).failure(error)
+            return await run_in_threadpool(answer, request)
 
         return Route(path, endpoint, methods=[method])
 
@@ -72,7 +78,7 @@ def application(store: MemoryStore) -> Starlette:
             route("GET", "/memory", editing.show),
             route("POST", "/memory", editing.save),
             route("POST", "/unhide", editing.unhide),
-            route("GET", "/new", editing.blank),
+            route("GET", "/new", editing.show_new),
             route("POST", "/new", editing.add),
             route("POST", "/forget", bulk.forget),
             route("POST", "/restore", bulk.restore),

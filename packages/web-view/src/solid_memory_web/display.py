@@ -1,4 +1,4 @@
-"""The templates, which escape all that they are given, and how values are worded in them."""
+"""The template environment, which escapes every value, and the filters that format values."""
 
 import zlib
 from contextlib import suppress
@@ -22,31 +22,36 @@ _SPARE_COLOURS = 3
 
 
 def framework_name(framework: str | None) -> str:
+    """Return the name to display for a framework."""
     return _FRAMEWORKS.get(framework or "", framework or "")
 
 
 def colour(framework: str | None) -> str:
-    """A class of the style sheet, which stays the same whatever else is shown."""
+    """Return the CSS class for a framework's colour, which is the same on every page."""
     if (name := framework or "") in _FRAMEWORKS:
         return f"c{list(_FRAMEWORKS).index(name)}"
     return f"c{len(_FRAMEWORKS) + zlib.crc32(name.encode()) % _SPARE_COLOURS}"
 
 
 def user_name(user: str) -> str:
+    """Return the name to display for a user label."""
     return "You (owner)" if user == OWNER else user or "No user"
 
 
 def when(moment: datetime) -> str:
+    """Return a date and time for display, in the local time zone if possible."""
     with suppress(OSError, OverflowError, ValueError):
         moment = moment.astimezone()
     return f"{moment.day} {moment:%b} {moment.year}, {moment:%H:%M}"
 
 
 def counted(count: int, one: str = "memory", many: str = "memories") -> str:
+    """Return a count with its noun, such as "1 memory" or "2,000 memories"."""
     return f"{count:,} {one if count == 1 else many}"
 
 
 def cut(text: str, length: int) -> str:
+    """Return a text cut to a length, with an ellipsis if it was longer."""
     return text if len(text) <= length else text[:length] + "…"
 
 

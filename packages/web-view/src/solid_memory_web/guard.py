@@ -1,6 +1,7 @@
-"""Who may reach the pages: whoever has this launch's address, from those pages alone.
+"""Access control for the web view.
 
-The token is the start of each path. A cookie would also go to every other server on 127.0.0.1.
+A request must have this run's secret token, and must not come from another site. The token is the
+first segment of each path, because a cookie would also be sent to every other server on 127.0.0.1.
 """
 
 import secrets
@@ -15,7 +16,7 @@ _HEADERS = {
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    # Erased text must not live on in the browser's cache.
+    # Erased text must not remain in the browser's cache.
     "Cache-Control": "no-store",
     # With no-referrer, browsers would hide the Origin of our own forms too.
     "Referrer-Policy": "same-origin",
@@ -26,6 +27,8 @@ _HEADERS = {
 
 
 class Guard:
+    """ASGI middleware that checks each request's host, origin and token, and sets safe headers."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._hosts: tuple[str, ...] = ()
@@ -33,17 +36,21 @@ class Guard:
         self._ticket: str | None = None
 
     def at(self, port: int) -> Self:
-        """Until it is told its port, it refuses every request."""
+        """Set the port, and return the guard. Until this is called, it refuses every request."""
         suffix = "" if port == 80 else f":{port}"
         self._hosts = (f"127.0.0.1{suffix}", f"localhost{suffix}")
         return self
 
     @property
     def address(self) -> str:
+        """The URL of the first page, which contains the token."""
         return f"http://{self._hosts[0]}/{self._token}/"
 
     def ticket(self) -> str:
-        """An address that leads to ours once. Other users can read a browser's command line."""
+        """Return a single-use URL that redirects to `address`.
+
+        Open the browser with this one, because other users can read a browser's command line.
+        """
         self._ticket = secrets.token_urlsafe(24)
         return f"http://{self._hosts[0]}/{self._ticket}"
 
@@ -53,11 +60,12 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await self._answerer(scope)(
+        await self._handler_for(scope)(
             {**scope, "root_path": f"/{self._token}"}, receive, with_headers
         )
 
-    def _answerer(self, scope: Scope) -> ASGIApp:
+    def _handler_for(self, scope: Scope) -> ASGIApp:
+        """Return the app if the request is allowed, or else a refusal or a redirect."""
         headers = Headers(scope=scope)
         if (host := headers.get("host")) not in self._hosts:
             return PlainTextResponse("This page is served only as 127.0.0.1 or localhost.", 421)

@@ -1,4 +1,4 @@
-"""File memory: a project's files, and its commits with what each changed."""
+"""The page for file memory, which shows a project's files, its commits and their diffs."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,16 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from solid_memory import FileCommit, FileMemory, NotFoundError, file_diff
-from solid_memory_web.visit import Visit
+from solid_memory_web.request import PageRequest
 
-_COMMITS_A_PAGE = 10
-_LINES_IN_A_LIST = 60
+_COMMITS_PER_PAGE = 10
+_MAX_PREVIEW_LINES = 60
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
 class Line(NamedTuple):
+    """One line of a diff, with its line numbers in the old and the new text."""
+
     kind: str
     old: int | None
     new: int | None
@@ -24,26 +26,29 @@ class Line(NamedTuple):
 
 
 class Change(NamedTuple):
+    """A commit as the page shows it, with its diff."""
+
     commit: FileCommit
     time: datetime
     verb: str
     lines: list[Line]
 
 
-def show(visit: Visit) -> Response:
-    files = FileMemory(visit.store)
+def show(request: PageRequest) -> Response:
+    """Show a project's files and a page of its commits, or one commit in full."""
+    files = FileMemory(request.store)
     projects = files.projects()
     if not projects:
-        return visit.render("files.html", projects=[])
-    project, path = visit.query.get("project") or projects[0], visit.query.get("path") or None
+        return request.render("files.html", projects=[])
+    project, path = request.query.get("project") or projects[0], request.query.get("path") or None
     if project not in projects:
         raise NotFoundError("there is no such project; it may have been erased")
-    snapshot, is_whole = files.read(project), bool(visit.query.get("whole"))
-    count = 1 if is_whole else _COMMITS_A_PAGE
-    start = visit.number("at", 0) or None
+    snapshot, is_whole = files.read(project), bool(request.query.get("whole"))
+    count = 1 if is_whole else _COMMITS_PER_PAGE
+    start = request.number("at", 0) or None
     heads = sorted(snapshot.files.items()) if snapshot else []
     commits = list(islice(_commits(files, project, path, start), count + 1)) if heads else []
-    return visit.render(
+    return request.render(
         "files.html",
         projects=projects,
         project=project,
@@ -52,14 +57,17 @@ def show(visit: Visit) -> Response:
         changes=[_change(files, project, commit) for commit in commits[:count]],
         older=commits[count].number if commits[count:] else None,
         is_whole=is_whole,
-        most_lines=None if is_whole else _LINES_IN_A_LIST,
+        most_lines=None if is_whole else _MAX_PREVIEW_LINES,
     )
 
 
 def _commits(
     files: FileMemory, project: str, path: str | None, start: int | None
 ) -> Iterator[FileCommit]:
-    """As `log`, but from any commit, so that an old page does not read all the newer ones."""
+    """Yield commits from `start` backwards.
+
+    Unlike `FileMemory.log`, this does not read the newer commits to reach an old page.
+    """
     yield (commit := files.show(project, path, start))
     while number := (commit.previous if path else commit.number - 1):
         try:
@@ -78,6 +86,7 @@ def _change(files: FileMemory, project: str, commit: FileCommit) -> Change:
 
 
 def diff_lines(old: str | None, new: str | None) -> Iterator[Line]:
+    """Yield the numbered lines of the diff between two texts. None stands for a missing file."""
     before = after = 0
     for line in file_diff("", old, new).split("\n")[2:-1]:
         if hunk := _HUNK.match(line):

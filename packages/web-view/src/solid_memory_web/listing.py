@@ -3,24 +3,25 @@
 from starlette.responses import Response
 
 from solid_memory_web.chart import chart_of
-from solid_memory_web.visit import FILTERS, Visit
+from solid_memory_web.request import FILTERS, PageRequest
 
 PAGE_SIZE = 50
 
 
-def show(visit: Visit) -> Response:
-    number = max(1, visit.number("page", 1))
-    page = visit.browse(PAGE_SIZE, (number - 1) * PAGE_SIZE)
+def show(request: PageRequest) -> Response:
+    """Show a page of the list. A page number past the end shows the last page."""
+    number = max(1, request.number("page", 1))
+    page = request.browse(PAGE_SIZE, (number - 1) * PAGE_SIZE)
     last = max(1, -(-page.total // PAGE_SIZE))
     if number > last:
-        number, page = last, visit.browse(PAGE_SIZE, (last - 1) * PAGE_SIZE)
-    return visit.render(
+        number, page = last, request.browse(PAGE_SIZE, (last - 1) * PAGE_SIZE)
+    return request.render(
         "list.html",
         page=page,
         number=number,
         last=last,
         chart=chart_of(page.timeline),
-        filters=[pair for pair in visit.kept() if pair[0] in FILTERS],
-        problems=visit.store.problems(),
-        count=visit.number("count", 1),
+        filters=[pair for pair in request.list_query() if pair[0] in FILTERS],
+        problems=request.store.problems(),
+        count=request.number("count", 1),
     )

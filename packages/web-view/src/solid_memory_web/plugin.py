@@ -1,4 +1,4 @@
-"""What this package supplies through the hooks: the `view` command."""
+"""The package's plugin entry point, which supplies the `view` command."""
 
 import click
 
@@ -6,7 +6,7 @@ import solid_memory
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any that is free.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free port.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def view(port: int, no_browser: bool) -> None:
     """See, correct, forget and erase memories in your browser."""

@@ -1,4 +1,4 @@
-// Shortcuts and selection. Every page also works without this.
+// Keyboard shortcuts and row selection. Every page also works without this script.
 
 const one = (selector) => document.querySelector(selector);
 const boxes = [...document.querySelectorAll("[name=chosen]")];
@@ -22,7 +22,7 @@ one("#rows")?.addEventListener("change", ({ target }) => {
   one("#selected").textContent = `${total.toLocaleString("en")} selected`;
 });
 
-// Enter on a checkbox would press the form's first button, which forgets.
+// Enter on a checkbox would press the form's first button, which is Forget.
 one("#rows")?.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.type === "checkbox") event.preventDefault();
 });
@@ -37,7 +37,7 @@ addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => document.body.classList.remove("waiting"));
 
-// Any way out but the form's own would drop what was typed.
+// Ask before leaving a page whose form has unsaved text, unless that form is being submitted.
 let draft = null;
 one("textarea")?.form?.addEventListener("input", ({ currentTarget }) => (draft = currentTarget));
 addEventListener("submit", ({ target }) => target === draft && (draft = null));
@@ -60,7 +60,7 @@ const shortcuts = new Map([
   ["x", () => document.activeElement.closest(".rows > li")?.querySelector("input")?.click()],
   ["[", () => one("[rel=prev]")?.click()],
   ["]", () => one("[rel=next]")?.click()],
-  // Not beside a form, whose text it would drop.
+  // Do nothing on a page with a text area, because leaving would lose its text.
   ["n", () => one("textarea") || one("#new").click()],
 ]);
 

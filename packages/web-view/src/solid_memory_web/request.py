@@ -1,4 +1,4 @@
-"""One request, and the ways to answer it."""
+"""`PageRequest`, which gives a handler a request's parameters and builds its response."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -20,42 +20,51 @@ from solid_memory import (
 from solid_memory_web.display import TEMPLATES
 
 FILTERS = ("user", "framework", "tag", "conversation", "since", "until", "repeats")
-_KEPT = ("forgotten", "q", "exact", *FILTERS, "page")
-"""What a link carries along, so that each page leads back to the list as it was."""
+_LIST_PARAMETERS = ("forgotten", "q", "exact", *FILTERS, "page")
+"""The parameters that every link keeps, so that each page can lead back to the same list."""
 _STATUSES = {NotFoundError: 404, ConflictError: 409, AccessError: 403, InvalidInputError: 400}
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
+    """One request's query and form, together with the store that it is for."""
+
     store: MemoryStore
     query: QueryParams
     form: QueryParams
 
-    def kept(self, **changes: Any) -> list[tuple[str, str]]:
-        """The list's parameters. A change is a value, a list of them, or None for none."""
-        given = {name: self.query.getlist(name) for name in _KEPT} | changes
+    def list_query(self, **changes: Any) -> list[tuple[str, str]]:
+        """Return the list's query parameters, with some of them changed.
+
+        A change is a value, a list of values, or None to remove the parameter.
+        """
+        given = {name: self.query.getlist(name) for name in _LIST_PARAMETERS} | changes
         return [
             (name, str(each))
             for name, value in given.items()
             for each in (value if isinstance(value, list) else [value])
-            # An empty user or framework means none, but an empty box means nothing.
+            # An empty user or framework selects the memories that have none. Any other empty
+            # value is a field that was left blank.
             if each is not None and (each != "" or name in ("user", "framework"))
         ]
 
     def link(self, path: str = "./", /, **changes: Any) -> str:
-        return f"{path}?{urlencode(self.kept(**changes))}".removesuffix("?")
+        """Return a relative URL that keeps the list's parameters, with any changes."""
+        return f"{path}?{urlencode(self.list_query(**changes))}".removesuffix("?")
 
     def refine(self, **changes: Any) -> str:
-        """The first page of the list with other filters."""
+        """Return the URL of the list's first page, with some filters changed."""
         return self.link(page=None, **changes)
 
     def number(self, name: str, default: int) -> int:
+        """Return a query parameter as a whole number, or the default if it is missing."""
         text = self.query.get(name, "").strip()
         if text and not (text.isdecimal() and len(text) < 16):
             raise InvalidInputError(f"{name} must be a whole number")
         return int(text) if text else default
 
     def browse(self, limit: int | None, offset: int = 0) -> Page:
+        """Return a page of the memories that pass the query's filters."""
         words, is_exact = self.query.get("q", "").strip() or None, self.query.get("exact")
         return self.store.browse(
             None if is_exact else words,
@@ -73,7 +82,7 @@ class Visit:
         )
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        return HTMLResponse(TEMPLATES.get_template(template).render(visit=self, **values), status)
+        return HTMLResponse(TEMPLATES.get_template(template).render(request=self, **values), status)
 
     def redirect(self, path: str = "./", /, **changes: Any) -> Response:
         return RedirectResponse(self.link(path, **changes), 303)
@@ -81,6 +90,7 @@ class Visit:
     def failure(
         self, error: SolidMemoryError, template: str = "error.html", **values: Any
     ) -> Response:
+        """Return a page that shows an error, with the HTTP status that suits it."""
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
         return self.render(template, status, error=str(error), **values)
 
