@@ -1,4 +1,4 @@
-"""Letta's blocks and passages in two-way sync with solid-memory."""
+"""Two-way sync between solid-memory and a Letta agent's blocks, passages and files."""
 
 import lazy_loader
 

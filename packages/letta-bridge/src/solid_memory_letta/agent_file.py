@@ -1,4 +1,4 @@
-"""Reading Letta's `.af` files, as records that `restore` can make an agent of."""
+"""The reader for Letta's `.af` files, identity records `restore` can turn into an agent."""
 
 import hashlib
 import json
@@ -11,11 +11,11 @@ from msgspec import Struct, field
 
 from solid_memory import AdapterRecord, Entry, InvalidInputError, LeftOut, LimitError, Put, Source
 from solid_memory_letta.mapping import (
-    ABOUT_THE_USER,
     AGENTS,
     BLOCKS,
     FRAMEWORK,
-    FROM_A_FILE,
+    IMPORTED_PREFIX,
+    USER_LABELS,
     Json,
     agent_record,
     block_content,
@@ -23,10 +23,12 @@ from solid_memory_letta.mapping import (
     is_shared,
 )
 
-_MOST_BYTES = 256 * 1024 * 1024
+_MAX_BYTES = 256 * 1024 * 1024
 
 
 class _Block(Struct):
+    """A memory block in an agent file."""
+
     value: str
     label: str
     id: str | None = None
@@ -39,19 +41,27 @@ class _Block(Struct):
 
 
 class _Tool(Struct):
+    """A tool in an agent file."""
+
     name: str
     id: str | None = None
 
 
 class _Tag(Struct):
+    """A tag that is written as an object rather than a string."""
+
     tag: str
 
 
 class _Model(Struct):
+    """The config of an agent's LLM or embedding model."""
+
     handle: str | None = None
 
 
 class _Agent(Struct):
+    """An agent, with the fields of both the current and the older file format."""
+
     name: str
     description: str | None = None
     system: str | None = None
@@ -71,6 +81,8 @@ class _Agent(Struct):
 
 
 class _File(Struct):
+    """The top level of an agent file."""
+
     agents: list[_Agent] | None = None
     blocks: list[_Block] | None = None
     tools: list[_Tool] | None = None
@@ -78,6 +90,7 @@ class _File(Struct):
 
 
 def read(source: Source) -> Iterator[Entry]:
+    """Yield a record for each block and agent in a file, and a notice for what is left out."""
     file = _load(source)
     blocks = {block.id: block for block in file.blocks or ()}
     tools = {tool.id: tool.name for tool in file.tools or ()}
@@ -88,11 +101,11 @@ def read(source: Source) -> Iterator[Entry]:
         if not blocks.keys() >= set(agent.block_ids or ()):
             raise InvalidInputError(f"{where} has a block that is not in the file")
         names[agent.name] = names.get(agent.name, 0) + 1
-        whose = [source.user, agent.name, names[agent.name]]
+        identity = [source.user, agent.name, names[agent.name]]
         own = [*(agent.memory_blocks or ()), *(agent.core_memory or ())]
         for at, block in enumerate([*(blocks[each] for each in agent.block_ids or ()), *own], 1):
             if id(block) not in keys:
-                keys[id(block)] = _key(*whose, block.label, block.value)
+                keys[id(block)] = _key(*identity, block.label, block.value)
                 yield Entry(f"{where}, block {at}", _block(block, keys[id(block)], source.user))
             links[keys[id(block)]] = {"key": keys[id(block)], "label": block.label}
         used = [tools[each] for each in agent.tool_ids or () if each in tools]
@@ -100,7 +113,7 @@ def read(source: Source) -> Iterator[Entry]:
         value = agent_record(
             _settings(agent), set(used), user=source.user, blocks=links, archive=None
         )
-        put = Put(AGENTS, _key(*whose, sorted(links), value["settings"]), value)
+        put = Put(AGENTS, _key(*identity, sorted(links), value["settings"]), value)
         yield Entry(where, AdapterRecord(FRAMEWORK, "default", put))
         for _ in agent.messages or ():
             yield Entry(where, LeftOut("messages of a Letta agent"))
@@ -113,8 +126,8 @@ def read(source: Source) -> Iterator[Entry]:
 
 
 def _load(source: Source) -> _File:
-    if source.file.seek(0, os.SEEK_END) > _MOST_BYTES:
-        raise LimitError(f"an agent file may have at most {_MOST_BYTES:,} bytes")
+    if source.file.seek(0, os.SEEK_END) > _MAX_BYTES:
+        raise LimitError(f"an agent file may have at most {_MAX_BYTES:,} bytes")
     with source.text() as opened:
         text = opened.read()
     try:
@@ -124,7 +137,7 @@ def _load(source: Source) -> _File:
         file = msgspec.json.decode(text, type=_File, strict=False)
         if file.agents is not None:
             return file
-        # Older files hold one agent, and nothing around it.
+        # In the older format, the top level is a single agent.
         agent = msgspec.json.decode(text, type=_Agent, strict=False)
     except msgspec.DecodeError as error:
         raise InvalidInputError(f"it is not a Letta agent file: {error}") from None
@@ -136,13 +149,16 @@ def _load(source: Source) -> _File:
 
 
 def _key(*parts: Any) -> str:
-    """A file's own ids are only numbers within that file."""
-    return FROM_A_FILE + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    """Return a key made from a record's content, since a file's ids are unique only within it."""
+    return (
+        IMPORTED_PREFIX
+        + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    )
 
 
 def _block(block: _Block, key: str, user: str | None) -> AdapterRecord:
     given = msgspec.structs.asdict(block) | {"metadata": block.metadata or block.old_metadata}
-    user = user if is_shared(block.label, ABOUT_THE_USER) else None
+    user = user if is_shared(block.label, USER_LABELS) else None
     value = block_record(block_content(given), private=user is None)
     return AdapterRecord(FRAMEWORK, "default", Put(BLOCKS, key, value, user))
 

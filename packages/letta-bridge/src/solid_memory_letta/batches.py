@@ -1,4 +1,4 @@
-"""Writing many items at once, so that one which is refused does not hold up the rest."""
+"""Writing in batches, in such a way that one refused item does not hold up the rest."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -7,13 +7,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def outcomes(
+def write_batches(
     items: Sequence[T],
     size: int,
     write: Callable[[Sequence[T]], Sequence[R]],
     faults: tuple[type[Exception], ...],
 ) -> Iterator[tuple[T, R | Exception]]:
-    """Each item in order, with its result or its fault. A batch that fails is tried in halves."""
+    """Write items in batches, and yield each item in order with its result or its error.
+
+    A batch that raises one of `faults` is split in half and tried again.
+    """
     for at in range(0, len(items), size):
         batch = items[at : at + size]
         try:
@@ -22,4 +25,4 @@ def outcomes(
             if len(batch) == 1:
                 yield batch[0], error
             else:
-                yield from outcomes(batch, (len(batch) + 1) // 2, write, faults)
+                yield from write_batches(batch, (len(batch) + 1) // 2, write, faults)

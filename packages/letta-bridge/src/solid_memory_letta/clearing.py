@@ -1,4 +1,4 @@
-"""Taking a forgotten or erased memory's text out of its block, so that it stays out."""
+"""Removal of a forgotten or erased memory's text from its block."""
 
 import time
 
@@ -11,43 +11,47 @@ PATIENCE_SECONDS = 120.0
 _PAUSE_SECONDS = 0.25
 
 
-def clear(sync: Sync, block: Json, gone: list[str] | None) -> Json:
-    """Keep only the lines that were added to `gone`, the versions of the text that is to go.
+def clear(sync: Sync, block: Json, old: list[str] | None) -> Json:
+    """Remove a text from a block, and return the block as it then is.
 
-    Without those, nothing is kept. A running agent may write the text back, and no copy may be
-    stored to know it by, so this waits for the agent and looks again.
+    `old` holds the versions of the text to remove. Lines that were added to it are kept, but if
+    `old` is None, the block is emptied.
+
+    A running agent may write the text back, and we must not store a copy by which to recognise it
+    later. So this waits for the agent's runs to end and checks again. It raises `RefusedError` if
+    that takes longer than `PATIENCE_SECONDS`.
     """
     server, deadline = sync.server, time.monotonic() + PATIENCE_SECONDS
-    kept = added_lines(block["value"], gone) if gone else ""
+    kept = added_lines(block["value"], old) if old else ""
     if sync.dry_run:
         return {**block, "value": kept, "tags": []}
-    gone, holders = gone or [block["value"]], server.holders(block["id"])
-    sync.outdate_prompts(holders)
+    old, agents = old or [block["value"]], server.block_agents(block["id"])
+    sync.outdate_prompts(agents)
     while True:
         server.update_block(block["id"], {"value": kept, "tags": []})
-        _clear_copies(sync, holders, block["label"], gone)
-        runs = server.active_runs(holders)
+        _clear_copies(sync, agents, block["label"], old)
+        runs = server.active_runs(agents)
         waited = bool(runs)
         while runs and time.monotonic() < deadline:
             time.sleep(_PAUSE_SECONDS)
-            runs &= server.active_runs(holders)
+            runs &= server.active_runs(agents)
         block = server.block(block["id"]) or {**block, "value": kept}
         if not runs and block["value"] == kept:
             if waited:
-                _clear_copies(sync, holders, block["label"], gone)
+                _clear_copies(sync, agents, block["label"], old)
             return block
         if time.monotonic() >= deadline:
             raise RefusedError(
                 "it was cleared, but an agent is still running and may write the text back"
             )
-        kept = added_lines(block["value"], gone)
+        kept = added_lines(block["value"], old)
 
 
-def _clear_copies(sync: Sync, holders: list[str], label: str, gone: list[str]) -> None:
-    """A conversation can have a copy of a block to itself."""
-    for agent_id in holders:
+def _clear_copies(sync: Sync, agents: list[str], label: str, old: list[str]) -> None:
+    """Remove the text from the private copies of the block that conversations keep."""
+    for agent_id in agents:
         for conversation in sync.server.conversations(agent_id):
             for copy_id in conversation.get("isolated_block_ids") or ():
                 copy = sync.server.block(copy_id)
                 if copy and copy["label"] == label:
-                    sync.server.update_block(copy_id, {"value": added_lines(copy["value"], gone)})
+                    sync.server.update_block(copy_id, {"value": added_lines(copy["value"], old)})

@@ -1,4 +1,4 @@
-"""`solid-memory letta`. Each command imports what it needs, so that `--help` stays quick."""
+"""The `solid-memory letta` commands. Each imports what it needs, so that `--help` is quick."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ user_option = click.option(
     "-u",
     required=True,
     callback=lambda context, parameter, value: value.strip(),
-    help="Whom the agent's memory is about.",
+    help="The user that the agent's memory is about.",
 )
 tenant_option = click.option(
     "--tenant",
@@ -40,12 +40,13 @@ tenant_option = click.option(
     help="The tenant that the user is in.",
 )
 app_option = click.option(
-    "--app", default="default", help="Agents learn from those of other apps, not their own."
+    "--app", default="default", help="The app's name. Agents in one app do not share memories."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 
 
-def syncing(function: F) -> F:
+def sync_options(function: F) -> F:
+    """Add the options that both sync commands have."""
     for option in (
         json_option,
         click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing."),
@@ -77,13 +78,13 @@ def letta() -> None:
     "patterns",
     metavar="LABEL",
     multiple=True,
-    help="A block that other frameworks may see; * matches anything. Repeatable, and remembered. "
-    "Default: human and user.",
+    help="Share the blocks with this label; * matches anything. It can be repeated, and applies to "
+    "later syncs too. Default: human and user.",
 )
-@click.option("--was", metavar="LABEL", help="The label that this user was synced under until now.")
-@click.option("--no-share", is_flag=True, help="Share nothing, in either direction. Remembered.")
+@click.option("--was", metavar="LABEL", help="The user's previous label, if you are correcting it.")
+@click.option("--no-share", is_flag=True, help="Turn all sharing off, for later syncs too.")
 @app_option
-@syncing
+@sync_options
 def sync(
     agent_id: str,
     user: str,
@@ -94,7 +95,7 @@ def sync(
     no_share: bool,
     app: str,
     dry_run: bool,
-    **how: Any,
+    **options: Any,
 ) -> None:
     """Sync an agent's blocks and passages with the store, both ways."""
     from solid_memory_letta.bridge import LettaBridge
@@ -110,7 +111,7 @@ def sync(
         shared=False if no_share else patterns or None,
         app=app,
     )
-    _repeat(lambda: bridge.sync(dry_run=dry_run, was=was), **how)
+    _repeat(lambda: bridge.sync(dry_run=dry_run, was=was), **options)
 
 
 @letta.command()
@@ -118,18 +119,20 @@ def sync(
 @user_option
 @tenant_option
 @url_option
-@click.option("--name", help="Default: the old agent's.")
-@click.option("--model", metavar="HANDLE", help="Default: the old agent's.")
-@click.option("--embedding", metavar="HANDLE", help="Default: the old agent's.")
+@click.option("--name", help="The new agent's name. Default: the old agent's.")
+@click.option("--model", metavar="HANDLE", help="The LLM to use. Default: the old agent's.")
+@click.option(
+    "--embedding", metavar="HANDLE", help="The embedder to use. Default: the old agent's."
+)
 @app_option
 def restore(url: str, **options: Any) -> None:
-    """Create a new agent from what the store holds of AGENT, an id or a name."""
+    """Create a new agent from the stored copy of AGENT, which is an id or a name."""
     from solid_memory_letta.restoring import restore
 
     restored = restore(_client(url), solid_memory.open_store(), **options)
     click.echo(restored.agent_id)
     for tool in restored.missing_tools:
-        _say(f"Warning: this server has no tool {tool}", err=True)
+        _echo(f"Warning: this server has no tool {tool}", err=True)
     _print(restored.report, as_json=False, err=True)
     if restored.report.refused:
         raise SystemExit(1)
@@ -151,20 +154,20 @@ def agents(app: str, as_json: bool) -> None:
         click.echo(json.dumps(rows))
         return
     for row in rows:
-        _say("  ".join(map(str, row.values())))
+        _echo("  ".join(map(str, row.values())))
 
 
 @letta.command()
 @click.argument("folder", type=click.Path())
-@click.option("--name", required=True, help="The project in file memory, the same on each machine.")
-@click.option("--user", "-u", help="Keep its sections as memories about this user. Remembered.")
+@click.option("--name", required=True, help="The project's name. Use the same on each machine.")
+@click.option("--user", "-u", help="Keep the sections as this user's memories from now on.")
 @tenant_option
 @click.option(
     "--missing",
     type=click.Choice(["upload", "drop"]),
     help="What to do with synced files that the store lacks, as after an erasure.",
 )
-@syncing
+@sync_options
 def code(
     folder: str,
     name: str,
@@ -172,16 +175,16 @@ def code(
     tenant: str | None,
     missing: Missing | None,
     dry_run: bool,
-    **how: Any,
+    **options: Any,
 ) -> None:
-    """Sync Letta Code's memory FOLDER through file memory, by git commits."""
+    """Sync Letta Code's memory FOLDER with file memory, using git commits."""
     from solid_memory_letta.code.bridge import LettaCodeBridge
 
     store = solid_memory.open_store(create=not dry_run)
     bridge = LettaCodeBridge(store, folder, name=name, user=user and user.strip(), tenant=tenant)
-    # A watch must not undo a later erasure.
+    # Apply --missing only to the first sync, so that --watch does not undo a later erasure.
     choices = iter([missing])
-    _repeat(lambda: bridge.sync(dry_run=dry_run, missing=next(choices, None)), **how)
+    _repeat(lambda: bridge.sync(dry_run=dry_run, missing=next(choices, None)), **options)
 
 
 def _client(url: str) -> Letta:
@@ -200,7 +203,11 @@ def _client(url: str) -> Letta:
 
 
 def _repeat(once: Callable[[], Report], *, watch: bool, interval: float, as_json: bool) -> None:
-    """A watch outlasts faults, but for one in its first sync, which is likely a mistake."""
+    """Sync once or, with `watch`, until interrupted.
+
+    An error in the first sync ends the command, as it is probably a mistake in the arguments. Later
+    errors are only printed.
+    """
     first = once()
     _print(first, as_json=as_json)
     if not watch:
@@ -214,7 +221,7 @@ def _repeat(once: Callable[[], Report], *, watch: bool, interval: float, as_json
                 last = once()
             except solid_memory.SolidMemoryError as error:
                 if (last := f"Warning: {error}") != before:
-                    _say(last, err=True)
+                    _echo(last, err=True)
                 continue
             if last.events and (last != before or last.refused != last.events):
                 _print(last, as_json=as_json)
@@ -229,9 +236,9 @@ def _print(report: Report, *, as_json: bool, err: bool = False) -> None:
     for event in report.events:
         if event.kind in _LISTED or event.reason or report.dry_run:
             reason = f": {event.reason}" if event.reason else ""
-            _say(f"{event.action:<10}{event.kind} {event.name}{reason}", err=err)
-    _say(str(report), err=err)
+            _echo(f"{event.action:<10}{event.kind} {event.name}{reason}", err=err)
+    _echo(str(report), err=err)
 
 
-def _say(line: str, *, err: bool = False) -> None:
+def _echo(line: str, *, err: bool = False) -> None:
     click.echo(solid_memory.printable(line), err=err)

@@ -1,6 +1,6 @@
-"""Letta's records to and from memories.
+"""Conversion of Letta's records to and from memories.
 
-A record has a `kind`, a `text`, `tags`, and whatever else Letta keeps about one of that kind.
+A record has a `kind`, a `text`, `tags`, and the other fields that Letta keeps for that kind.
 """
 
 from __future__ import annotations
@@ -21,9 +21,9 @@ FRAMEWORK = "letta"
 AGENTS = ("agents",)
 BLOCKS = ("blocks",)
 PASSAGES = ("passages",)
-FROM_A_FILE = "file-"
-"""How the key of an imported record begins."""
-ABOUT_THE_USER = ("human", "human[-_/ ]*", "user", "user[-_/ ]*", "system/human", "system/human/*")
+IMPORTED_PREFIX = "file-"
+"""The prefix of the key of a record that was imported from an agent file."""
+USER_LABELS = ("human", "human[-_/ ]*", "user", "user[-_/ ]*", "system/human", "system/human/*")
 BLOCK_SETTINGS = ("label", "description", "limit", "read_only", "metadata")
 AGENT_SETTINGS = (
     *("name", "description", "system", "agent_type", "model", "embedding"),
@@ -32,17 +32,18 @@ AGENT_SETTINGS = (
 
 
 def is_shared(label: str | None, patterns: Iterable[str]) -> bool:
+    """Return whether a block's label matches any of the patterns, ignoring case."""
     return any(fnmatchcase((label or "").lower(), pattern.lower()) for pattern in patterns)
 
 
-def sendable(record: Json) -> Json:
-    """As Letta would keep it, which is without NUL."""
+def for_letta(record: Json) -> Json:
+    """Return a record as Letta would store it, with no NUL characters and with sorted tags."""
     tags = sorted({tag.replace("\0", "") for tag in record["tags"]})
     return {**record, "text": record["text"].replace("\0", ""), "tags": tags}
 
 
 def block_content(block: Mapping[str, Any]) -> Json:
-    """The part of a block that is synced."""
+    """Return the fields of a block that are synced."""
     settings = {name: block.get(name) for name in BLOCK_SETTINGS}
     return {
         **settings,
@@ -53,12 +54,16 @@ def block_content(block: Mapping[str, Any]) -> Json:
 
 
 def block_record(content: Json, *, private: bool) -> Json:
-    # An empty block is kept for its settings, and would be noise to other frameworks.
+    """Return the record to store for a block's content."""
+    # An empty block is stored for its settings, but is private because it tells others nothing.
     return {**content, "kind": "block", "private": private or not content["text"].strip()}
 
 
 def agent_record(agent: Mapping[str, Any], tools: Iterable[str], **more: Any) -> Json:
-    """What it takes to make the agent again. Its secrets and its model's endpoint are left out."""
+    """Return the record from which an agent can be restored.
+
+    It leaves out the agent's secrets and its model's endpoint.
+    """
     settings = {name: agent[name] for name in AGENT_SETTINGS if agent.get(name)}
     return {
         "kind": "agent",
@@ -70,6 +75,8 @@ def agent_record(agent: Mapping[str, Any], tools: Iterable[str], **more: Any) ->
 
 
 class LettaMapping:
+    """Converts Letta's records to and from memories. A foreign memory is shown as a passage."""
+
     def to_draft(self, value: Json) -> Draft:
         native = dict(value)
         text, created = native.pop("text"), native.pop("created_at", None)

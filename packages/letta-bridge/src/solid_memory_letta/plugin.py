@@ -1,4 +1,4 @@
-"""What this package supplies through the hooks. It imports no framework."""
+"""The package's plugin entry point. It must not import the Letta client."""
 
 from __future__ import annotations
 
@@ -51,7 +51,10 @@ def solid_memory_personal_data() -> dict[str, PersonalData]:
 
 
 def _agents_of(store: MemoryStore, user: str) -> Iterator[str]:
-    """Name the user's agents. Their records stay, as the next sync needs them to clear Letta."""
+    """Yield a sentence, for an erasure's receipt, about what remains of each of a user's agents.
+
+    The agents' records are not erased, because the next sync needs them to clear the text in Letta.
+    """
     if FRAMEWORK not in store.frameworks():
         return
     for memory in store.browse(framework=FRAMEWORK, user="", limit=None).memories:

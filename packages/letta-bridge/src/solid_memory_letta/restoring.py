@@ -1,4 +1,4 @@
-"""A new agent from what the store holds of an old one."""
+"""Creation of a new Letta agent from the stored copy of an old one."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -7,28 +7,35 @@ from letta_client import Letta
 
 from solid_memory import InvalidInputError, NotFoundError, Record, Scope, View, in_tenant
 from solid_memory_letta.audience import claim
-from solid_memory_letta.blocks import block_state, keep_history
+from solid_memory_letta.blocks import block_state_key, save_history
 from solid_memory_letta.bridge import LettaBridge, Store, view_of
 from solid_memory_letta.mapping import (
     AGENTS,
     BLOCK_SETTINGS,
     BLOCKS,
-    FROM_A_FILE,
+    IMPORTED_PREFIX,
     Json,
     block_content,
-    sendable,
+    for_letta,
 )
-from solid_memory_letta.passages import archive_state
+from solid_memory_letta.passages import archive_state_key
 from solid_memory_letta.report import Event, Report
 from solid_memory_letta.server import LettaError, RefusedError, Server
 from solid_memory_letta.state import State
 
 
 class Restored(NamedTuple):
+    """The result of `restore`.
+
+    Attributes:
+        agent_id: The new agent's id.
+        report: The report of the new agent's first sync.
+        missing_tools: The names of the old agent's tools that the server does not have.
+    """
+
     agent_id: str
     report: Report
     missing_tools: list[str]
-    """Those of the old agent that the new server does not have."""
 
 
 def restore(
@@ -44,7 +51,33 @@ def restore(
     app: str = "default",
     **options: Any,
 ) -> Restored:
-    """`agent` is the old one's id or name. The new one has the same memories, not copies."""
+    """Create a new Letta agent from the stored blocks, passages and settings of an old one.
+
+    The new agent uses the same memories as the old one, not copies of them. Tools are attached by
+    name. Messages, secrets and files are not restored.
+
+    Args:
+        client: The client for the Letta server on which to create the agent.
+        store: The store, in any form that `LettaBridge` takes.
+        agent: The old agent's id or name.
+        user: The person whom the agent's memory is about.
+        tenant: The tenant that the user is in, if any.
+        name: The new agent's name. The default is the old agent's.
+        model: The handle of the LLM. The default is the old agent's.
+        embedding: The handle of the embedding model. The default is the old agent's.
+        app: The app name under which the old agent was synced.
+        **options: Further arguments for `MemoryStore`, if `store` is a location.
+
+    Returns:
+        The new agent's id, the report of its first sync, and the tools that the server lacks.
+
+    Raises:
+        NotFoundError: If the store has no such agent for this user.
+        InvalidInputError: If `agent` matches several agents, no model is known or given, or
+            `client` or `user` is invalid.
+        LettaError: If the server can't be reached or refuses a request. If only the first sync
+            failed, the agent exists, and the message gives its id.
+    """
     user = in_tenant(user, tenant)
     server, view = Server(client), view_of(store, user, app, options)
     old = _find(view, agent, user).value
@@ -54,7 +87,7 @@ def restore(
         raise InvalidInputError("the agent's model is not known; give one")
     entries = [each for each in old["blocks"].values() if not each.get("detached")]
     records = view.known(BLOCKS, [each["key"] for each in entries])
-    with server.asking("list tools"):
+    with server.request("list tools"):
         tools = {each: client.tools.list(name=each).items for each in settings.pop("tools")}
     tool_ids = [found[0].id for found in tools.values() if found]
 
@@ -62,16 +95,16 @@ def restore(
     made: Json = {}
     try:
         for entry in entries:
-            with server.asking(f"create the block {entry['label']}"):
+            with server.request(f"create the block {entry['label']}"):
                 fields = _block_fields(entry, records.get(entry["key"]))
-                blocks.append(server.once.blocks.create(**fields).to_dict())
+                blocks.append(server.no_retry.blocks.create(**fields).to_dict())
         made = _create_agent(server, settings, tool_ids, [block["id"] for block in blocks])
         archive = old["archive"] and {**old["archive"], "id": server.new_archive(made)}
         links = _link(view, user, entries, records, blocks, archive)
         view.put(AGENTS, made["id"], {**old, "user": user, "blocks": links, "archive": archive})
     except BaseException:
-        # A sync of an agent that is not linked would store its memories a second time.
-        with suppress(LettaError), server.asking("undo the restore"):
+        # Delete what was created, since syncing an unlinked agent would duplicate its memories.
+        with suppress(LettaError), server.request("undo the restore"):
             if made:
                 client.agents.delete(made["id"])
             for block in blocks:
@@ -100,18 +133,18 @@ def _find(view: View, agent: str, user: str) -> Record:
 
 
 def _block_fields(entry: Json, record: Record | None) -> Json:
-    """A block whose memory was forgotten or erased comes back empty."""
+    """Return the fields for creating a block. It is empty if its memory was forgotten or erased."""
     if record is None:
         return {"label": entry["label"], "value": ""}
-    value = sendable(record.value)
+    value = for_letta(record.value)
     fields = {name: value[name] for name in (*BLOCK_SETTINGS, "tags") if value[name] is not None}
     return {**fields, "value": value["text"]}
 
 
 def _create_agent(server: Server, settings: Json, tool_ids: list[str], blocks: list[str]) -> Json:
     try:
-        with server.asking("create the agent"):
-            return server.once.agents.create(
+        with server.request("create the agent"):
+            return server.no_retry.agents.create(
                 **settings, block_ids=blocks, tool_ids=tool_ids, include_base_tools=False
             ).to_dict()
     except RefusedError as error:
@@ -127,21 +160,25 @@ def _link(
     blocks: list[Json],
     archive: Json | None,
 ) -> Json:
+    """Save the sync state that ties the new blocks and archive to the existing memories.
+
+    Return the new agent's blocks by id, each with its `key` and `label`.
+    """
     state, links = State(view), {}
     for entry, block in zip(entries, blocks, strict=True):
         record = records.get(entry["key"])
         memory = record.memory if record else None
         state.set(
-            block_state(block["id"]),
+            block_state_key(block["id"]),
             key=entry["key"],
             memory=memory and memory.id,
             cleared=memory is None,
         )
-        if entry["key"].startswith(FROM_A_FILE):
+        if entry["key"].startswith(IMPORTED_PREFIX):
             claim(state, entry["key"], user)
         if memory:
-            keep_history(view, block["id"], memory, {"bases": [block_content(block)]})
+            save_history(view, block["id"], memory, {"bases": [block_content(block)]})
         links[block["id"]] = {"key": entry["key"], "label": entry["label"]}
     if archive:
-        state.set(archive_state(archive["id"]), home=archive["home"])
+        state.set(archive_state_key(archive["id"]), home=archive["home"])
     return links

@@ -1,7 +1,7 @@
-"""What the bridge remembers between syncs, other than merge bases.
+"""The state that the bridge keeps between syncs, other than merge bases.
 
-It is kept in the annexes of one record, so every machine has it. It holds ids and no text,
-and so may outlast the memories that it names.
+It is stored in the annexes of one record, so every machine has it. It holds ids but no text, so it
+is safe to keep after the memories that it names are erased.
 """
 
 from collections.abc import Callable
@@ -14,17 +14,23 @@ _COLLECTION, _KEY = ("sync",), "state"
 
 
 class State:
+    """A set of named JSON objects in the store. In a dry run, changes are not saved."""
+
     def __init__(self, view: View, *, dry_run: bool = False) -> None:
         self._view = view
         self._dry_run = dry_run
         record = view.known(_COLLECTION, [_KEY]).get(_KEY)
-        self._holder = record.memory if record else None
+        self._memory = record.memory if record else None
 
     def get(self, name: str) -> Json:
-        return _data(self._annexes(name).get(self._holder) if self._holder else None)
+        """Return the object with a name, which is empty if none is stored."""
+        return _data(self._annexes(name).get(self._memory) if self._memory else None)
 
     def change(self, name: str, change: Callable[[Json], Json]) -> Json:
-        """`change` is called again if another machine wrote meanwhile."""
+        """Replace an object with the result of `change`, and return the new object.
+
+        `change` is called again if another machine wrote the object in the meantime.
+        """
         wanted = change(old := self.get(name))
         if wanted == old or self._dry_run:
             return wanted
@@ -32,10 +38,11 @@ class State:
         def revise(annex: Annex | None) -> Annex | None:
             return Annex(data) if (data := change(_data(annex))) else None
 
-        self._annexes(name).revise([(self._holder or self._create(), revise)])
+        self._annexes(name).revise([(self._memory or self._create(), revise)])
         return self.get(name)
 
     def set(self, name: str, **values: object) -> None:
+        """Set some fields of an object, and keep its other fields."""
         self.change(name, lambda old: old | values)
 
     def _annexes(self, name: str) -> Annexes:
@@ -43,13 +50,13 @@ class State:
 
     def _create(self) -> Memory:
         record = self._view.known(_COLLECTION, [_KEY]).get(_KEY)
-        # With the time in it, the text is never that of an earlier one which was forgotten.
+        # The time makes the text unique, so it is not withheld if an earlier one was forgotten.
         text = f"The state of the Letta bridge since {datetime.now(UTC).isoformat()}"
         value = {"kind": "state", "text": text, "private": True}
-        self._holder = record.memory if record else self._view.put(_COLLECTION, _KEY, value)
-        if self._holder is None:
+        self._memory = record.memory if record else self._view.put(_COLLECTION, _KEY, value)
+        if self._memory is None:
             raise StorageError("the state of the Letta bridge can't be stored; repeat")
-        return self._holder
+        return self._memory
 
 
 def _data(annex: Annex | None) -> Json:

@@ -1,4 +1,4 @@
-"""What the parts of one sync have in common."""
+"""The context that the block sync and the passage sync share."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,11 +12,13 @@ from solid_memory_letta.server import RefusedError, Server
 from solid_memory_letta.state import State
 
 REFUSALS = (RefusedError, InvalidInputError, PolicyError)
-"""Faults of one item, on either side."""
+"""The errors, from Letta or from the store, that affect one item and do not end the sync."""
 
 
 @dataclass
 class Sync:
+    """The connections, the settings and the report of one sync of one agent."""
+
     server: Server
     view: View
     state: State
@@ -25,35 +27,40 @@ class Sync:
     user: str
     shared: list[str] | None
     """Patterns for the labels of the shared blocks. None turns all sharing off."""
-    is_chosen: bool
-    """Whether the caller gave them, and they are not the remembered or default ones."""
-    was: str | None
-    """A label that the user had before."""
+    is_explicit: bool
+    """Whether the caller gave `shared`, rather than leaving the saved or default choice."""
+    old_user: str | None
+    """The user's previous label, if the caller is correcting it."""
 
     @property
     def dry_run(self) -> bool:
         return self.report.dry_run
 
-    def tell(self, event: Event) -> None:
+    def emit(self, event: Event) -> None:
+        """Add an event to the report."""
         self.report.events.append(event)
 
     @contextmanager
-    def trying(self, event: Event) -> Iterator[None]:
-        """If an item is refused, report it and go on to the next."""
+    def attempt(self, event: Event) -> Iterator[None]:
+        """Run a `with` block. If it is refused, report `event` as refused rather than raising."""
         try:
             yield
         except REFUSALS as error:
-            self.tell(event._replace(action="refused", reason=str(error)))
+            self.emit(event._replace(action="refused", reason=str(error)))
 
     def outdate_prompts(self, agent_ids: list[str]) -> None:
-        """Call it before the write, so that a sync which is cut short leaves the next a note."""
+        """Mark the agents' system prompts as needing to be recompiled.
+
+        Call it before the write, so that the next sync recompiles them if this one is interrupted.
+        """
         self.state.set(self._outdated, **dict.fromkeys(agent_ids, True))
 
     def recompile_prompts(self) -> None:
+        """Recompile the system prompts that are marked as outdated."""
         if self.dry_run:
             return
         for agent_id in self.state.get(self._outdated):
-            with self.trying(Event("pushed", "prompt", agent_id)):
+            with self.attempt(Event("pushed", "prompt", agent_id)):
                 self.server.recompile(agent_id)
                 self.state.change(self._outdated, partial(without, [agent_id]))
 
@@ -63,5 +70,6 @@ class Sync:
 
 
 def without(names: Iterable[str], entries: Json) -> Json:
+    """Return a copy of a dict without some of its keys."""
     dropped = set(names)
     return {name: entry for name, entry in entries.items() if name not in dropped}

@@ -1,1 +1,1 @@
-"""Letta Code, whose memory is a git repository."""
+"""The bridge for Letta Code, which keeps its memory in a git repository."""

@@ -1,4 +1,4 @@
-"""`LettaCodeBridge`: Letta Code's memory folder in sync with file memory."""
+"""`LettaCodeBridge`, which keeps Letta Code's memory folder in sync with file memory."""
 
 import hashlib
 import os
@@ -24,12 +24,17 @@ from solid_memory_letta.code.repository import Changes, GitError, Repository
 from solid_memory_letta.report import Action, Event, Report
 
 Missing = Literal["upload", "drop"]
-_OF_THE_AGENT = re.compile(r"(system/)?persona([-_./].*)?|skills/.*", re.IGNORECASE | re.DOTALL)
+_PERSONA_PATHS = re.compile(r"(system/)?persona([-_./].*)?|skills/.*", re.IGNORECASE | re.DOTALL)
 _SEEN = ".seen"
 _MESSAGE = "chore: bring in memory from solid-memory"
 
 
 class LettaCodeBridge:
+    """Syncs the committed files in Letta Code's memory folder with a project in file memory.
+
+    Changes from the store arrive in the folder's git repository as new commits.
+    """
+
     def __init__(
         self,
         store: MemoryStore,
@@ -39,24 +44,52 @@ class LettaCodeBridge:
         user: str | None = None,
         tenant: str | None = None,
     ) -> None:
-        """`name` is the project in file memory. With a `user`, its sections become memories."""
+        """Check the arguments. Nothing is synced until `sync` is called.
+
+        Args:
+            store: The open store.
+            folder: Letta Code's memory folder, which is a git repository.
+            name: The project's name in file memory. Use the same one on each machine. The persona
+                and the skills go in a second project, `NAME-persona`.
+            user: If given, the sections of the project's files become memories about this user.
+            tenant: The tenant that the user is in, if any.
+
+        Raises:
+            InvalidInputError: If `folder` is not a git repository, `name` is not a valid project
+                name, `user` does not name one person, or `tenant` is given without `user`.
+        """
         if user is not None and literal_user(user) is None:
             raise InvalidInputError("user must be one label, for whom the memory is about")
         if tenant is not None:
             user = in_tenant(user or "", tenant)
-        owner_of(name)  # Refuses a name that no project can have.
-        self._name = unicodedata.normalize("NFC", name.strip())  # As its sections have it.
+        owner_of(name)  # This raises if the name is not valid for a project.
+        self._name = unicodedata.normalize("NFC", name.strip())  # Sections use this form.
         self._files, self._user = FileMemory(store), user
         self._repository = Repository(Path(folder).expanduser().absolute())
 
     def sync(self, *, dry_run: bool = False, missing: Missing | None = None) -> Report:
-        """`missing` says what to do if the store lacks files that were synced before."""
+        """Merge each side's changes into the other.
+
+        Args:
+            dry_run: Report what would change, and write to neither side.
+            missing: What to do if the store lacks commits that this folder has synced, as after an
+                erasure. "upload" merges the folder's files into the store, and "drop" takes the
+                store's version.
+
+        Returns:
+            A report of the changes. A file that could not be written is listed there as refused.
+
+        Raises:
+            InvalidInputError: If the store lacks commits and `missing` is None, the project is
+                about another user, or the repository has no commit.
+            StorageError: If git can't be run or fails, or the store can't be reached.
+        """
         report = Report(dry_run)
         self._check_user()
         # A project's sections are all shared, so the persona has a project of its own.
         parts = [
-            _Project(self._files, self._repository, report, name, missing, is_agents=is_agents)
-            for name, is_agents in ((self._name, False), (f"{self._name}-persona", True))
+            _Project(self._files, self._repository, report, name, missing, is_persona=is_persona)
+            for name, is_persona in ((self._name, False), (f"{self._name}-persona", True))
         ]
         for part in parts:
             part.run()
@@ -65,7 +98,7 @@ class LettaCodeBridge:
         return report
 
     def _check_user(self) -> None:
-        """Or one person's files would go to another's agent, and their sections with them."""
+        """Raise if the project is about another user, whose files this agent must not get."""
         if self._user is None:
             return
         sections = self._files.store.browse(framework="files", limit=None).memories
@@ -77,9 +110,11 @@ class LettaCodeBridge:
 
 
 class _Project:
-    """The files as they were when both sides last agreed are kept under a ref.
+    """The sync of one project in file memory with its part of the repository.
 
-    Beside them, `_SEEN` names the newest commit of the store's that this folder has met.
+    The merge bases, which are the files as they were when both sides last agreed, are kept under a
+    git ref. A file named `_SEEN` beside them names the store's newest commit that this folder has
+    synced.
     """
 
     def __init__(
@@ -90,14 +125,14 @@ class _Project:
         name: str,
         missing: Missing | None,
         *,
-        is_agents: bool,
+        is_persona: bool,
     ) -> None:
         self._files, self._repository, self._report = files, repository, report
-        self._owner, self._is_agents = owner_of(name), is_agents
+        self._owner, self._is_persona = owner_of(name), is_persona
         self._ref = f"refs/solid-memory/{hashlib.sha256(name.encode()).hexdigest()[:16]}"
         self._tree = repository.resolve(self._ref)
-        self._kept = repository.files(self._tree)
-        self._bases = dict(self._kept)
+        self._saved = repository.files(self._tree)
+        self._bases = dict(self._saved)
         export = files.export(self._owner)
         self._snapshot, self._stored = export.snapshot, export.texts(self._owner)
         now = export.snapshot
@@ -127,19 +162,19 @@ class _Project:
                 incoming |= self._merge(path, base, committed.get(path))
         busy = repository.uncommitted() if incoming else set()
         for path in sorted(incoming.keys() & busy):
-            self._tell("refused", path, "it has uncommitted edits, and waits until they are in")
-        self._bring_in(head, {path: text for path, text in incoming.items() if path not in busy})
-        bases = dict.fromkeys(self._kept) | self._bases | {_SEEN: self._seen}
-        changes = {path: text for path, text in bases.items() if text != self._kept.get(path)}
+            self._emit("refused", path, "it has uncommitted edits, and waits until they are in")
+        self._commit_all(head, {path: text for path, text in incoming.items() if path not in busy})
+        bases = dict.fromkeys(self._saved) | self._bases | {_SEEN: self._seen}
+        changes = {path: text for path, text in bases.items() if text != self._saved.get(path)}
         if changes and not self._report.dry_run:
-            repository.keep(self._ref, self._tree, changes)
+            repository.save_ref(self._ref, self._tree, changes)
 
     def _is_synced(self, path: str) -> bool:
         is_hidden = any(part.startswith(".") for part in path.split("/"))
-        return not is_hidden and bool(_OF_THE_AGENT.fullmatch(path)) == self._is_agents
+        return not is_hidden and bool(_PERSONA_PATHS.fullmatch(path)) == self._is_persona
 
     def _merge(self, path: str, base: str | None, ours: str | None) -> Changes:
-        """Store the merged file, and give what the repository still needs."""
+        """Store the merged file, and return the change that the repository still needs, if any."""
         theirs = self._stored.get(path)
         merged, conflict = merge_file(base, ours, theirs)
         if merged is None and ours is not None and path == INDEX:
@@ -150,11 +185,11 @@ class _Project:
             try:
                 self._store(path, merged)
             except (ConflictError, InvalidInputError, PolicyError) as error:
-                self._tell("refused", path, str(error))
+                self._emit("refused", path, str(error))
                 return {}
-            self._tell("pulled", path)
+            self._emit("pulled", path)
         if conflict:
-            self._tell("conflict", path, "both versions of the lines were kept")
+            self._emit("conflict", path, "both versions of the lines were kept")
         self._bases[path] = ours
         return {} if merged == ours else {path: merged}
 
@@ -163,12 +198,13 @@ class _Project:
             intent = Intent.after(self._snapshot, self._owner, path, text, "letta-code")
             receipt = self._files.commit(intent)
             self._seen = f"{receipt.snapshot} {receipt.committed_at}"
-            # Only our own commit is taken in, so that anyone else's makes the next one stale.
+            # Advance only past our own commit, so that anyone else's makes our next one conflict.
             before, self._snapshot = self._snapshot, self._files.read(self._owner)
             if self._snapshot and self._snapshot.parent != (before.revision if before else None):
                 self._snapshot = before
 
-    def _bring_in(self, head: str, changes: Changes) -> None:
+    def _commit_all(self, head: str, changes: Changes) -> None:
+        """Commit changes to the repository, all together or, if that fails, one at a time."""
         with suppress(GitError):
             if len(changes) > 1:
                 self._commit(head, changes)
@@ -177,15 +213,15 @@ class _Project:
             try:
                 head = self._commit(head, {path: text})
             except GitError as error:
-                self._tell("refused", path, str(error))
+                self._emit("refused", path, str(error))
 
     def _commit(self, head: str, changes: Changes) -> str:
         if not self._report.dry_run:
             head = self._repository.commit(head, changes, _MESSAGE)
         self._bases.update(changes)
         for path, text in changes.items():
-            self._tell("removed" if text is None else "pushed", path)
+            self._emit("removed" if text is None else "pushed", path)
         return head
 
-    def _tell(self, action: Action, path: str, reason: str | None = None) -> None:
+    def _emit(self, action: Action, path: str, reason: str | None = None) -> None:
         self._report.events.append(Event(action, "file", path, reason=reason))

@@ -16,14 +16,16 @@ _IDENTITY = {
     for part, value in (("NAME", "solid-memory"), ("EMAIL", "sync@solid-memory.invalid"))
 }
 Changes = Mapping[str, str | None]
-"""The new text of each path, with None to delete it."""
+"""Maps each path to its new text, or to None if the file is to be deleted."""
 
 
 class GitError(StorageError):
-    """git's own message is dropped, as a hook's can quote a file."""
+    """A git command failed. git's own message is left out, because a hook's can quote a file."""
 
 
 class Repository:
+    """A git repository, accessed by running the `git` command."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         if not (folder / ".git").exists():
@@ -33,18 +35,19 @@ class Repository:
             )
 
     def resolve(self, name: str) -> str | None:
+        """Return the object id for a name such as HEAD, or None if there is none."""
         with suppress(GitError):
             return self._line("rev-parse", "--verify", "--quiet", name)
         return None
 
     def template(self) -> str | None:
-        """The commit with which Letta Code set the folder up, if it did."""
+        """Return the first commit if Letta Code made it to set the folder up, or else None."""
         first = self._line("log", "--max-parents=0", "--format=%H %s", "HEAD")
         commit, _, subject = first.partition(" ")
         return commit if subject.startswith("chore: initialize") else None
 
     def files(self, tree: str | None) -> dict[str, str | None]:
-        """By path. The text is None for a link, or a file that is not UTF-8."""
+        """Return each file's text by its path. It is None for a link, or a file not in UTF-8."""
         entries = self._entries(tree) if tree else {}
         blobs = {path: blob for path, (mode, blob) in entries.items() if mode in _FILE_MODES}
         output, at = self._run("cat-file", "--batch", stdin="\n".join(blobs.values())), 0
@@ -59,11 +62,16 @@ class Repository:
         return texts
 
     def uncommitted(self) -> set[str]:
+        """Return the paths that have uncommitted changes, including untracked and ignored files."""
         listing = self._run("status", "-z", "--no-renames", "--untracked-files=all", "--ignored")
         return {os.fsdecode(entry[3:]) for entry in listing.split(b"\0") if entry}
 
     def commit(self, head: str, changes: Changes, message: str) -> str:
-        """It is built aside, and git moves to it only if no other commit or edit is in the way."""
+        """Commit changes on top of `head`, and return the new commit's id.
+
+        The commit is built in a separate index. The branch is then fast-forwarded to it, which
+        fails with `GitError` if another commit or an uncommitted edit is in the way.
+        """
         with self._index(head, changes) as index:
             try:
                 self._run("hook", "run", "--ignore-missing", "pre-commit", env=index)
@@ -79,7 +87,7 @@ class Repository:
             raise GitError("the agent changed the repository meanwhile") from None
         return commit
 
-    def keep(self, ref: str, tree: str | None, changes: Changes) -> None:
+    def save_ref(self, ref: str, tree: str | None, changes: Changes) -> None:
         """Save files under a ref, outside every branch."""
         with self._index(tree, changes) as index:
             self._run("update-ref", ref, self._line("write-tree", env=index))
@@ -91,7 +99,10 @@ class Repository:
 
     @contextmanager
     def _index(self, tree: str | None, changes: Changes) -> Iterator[dict[str, str]]:
-        """The setting for an index of our own, which leaves what the agent has staged alone."""
+        """Yield the environment for a temporary index that holds a tree with the changes applied.
+
+        This leaves whatever the agent has staged untouched.
+        """
         with tempfile.TemporaryDirectory(prefix="solid-memory-") as folder:
             index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
             self._run("read-tree", tree or "--empty", env=index)
@@ -109,7 +120,7 @@ class Repository:
         return self._run(*arguments, stdin=stdin, env=env).decode(errors="replace").strip()
 
     def _run(self, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> bytes:
-        # When called from a git hook, these would name another repository.
+        # Drop the GIT_ variables, which name another repository if we are run from a git hook.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
         try:
             result = subprocess.run(
