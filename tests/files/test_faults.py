@@ -86,7 +86,7 @@ def diverge(remote, own):
 
 
 def check_recovery(remote, own):
-    # If the edit had arrived and another machine has undone it, pushing it again would show.
+    # Another machine undoes the edit if it arrived, so that a second push of it would be detected.
     had_arrived = "ours" in stored(remote)["merge.md"]
     put(remote, "merge.md", "A\nB\n")
     done = SyncedFolder(remote, own).sync(adopt=True)
@@ -137,7 +137,7 @@ def test_a_dropped_reply_at_each_step_of_a_sync(through, request, home, tmp_path
 
     with serving(tmp_path) as served:
         put(FileMemory(opened(str(tmp_path / "served"))), "first", "")
-        # On a pod a commit is three writes, so every second step still meets each kind.
+        # On a pod a commit is three writes, so failing every second one still covers all three.
         for step in itertools.count(1, 2 if through == "pod" else 1):
             connect, own, done = remotes(), home / str(step), None
             diverge(remote := connect(), own)

@@ -1,4 +1,4 @@
-"""Folders on two machines."""
+"""Syncing a folder between two machines."""
 
 import os
 import shutil

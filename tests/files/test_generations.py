@@ -37,7 +37,7 @@ def pull(files, folder, times):
 def test_an_idle_sync_reads_only_the_generations_that_changed(files, folder, home, monkeypatch):
     first = (home / "notes").resolve()
     pull(files, folder, 2)
-    time.sleep(0.1)  # A file's times can't vouch for it until they are in the past.
+    time.sleep(0.1)  # A fingerprint is trusted only once the files' times are in the past.
     folder.sync()
     read, scan = [], sources.scan
     monkeypatch.setattr(sources, "scan", lambda root, rules: read.append(root) or scan(root, rules))

@@ -1,4 +1,4 @@
-"""Commits, replays, limits, damage, admission, erasure and copying."""
+"""Commits, replays, limits, damaged records, write policies, erasure and copying."""
 
 import hashlib
 import json
@@ -183,7 +183,7 @@ def test_a_cold_commit_on_a_pod_asks_no_more_as_history_grows(server, opened):
         wire = Wire()
         put(FileMemory(opened(location, client=wire.client())), "a.md", "cold")
         counts.append(len(wire.requests))
-    assert counts[1] <= counts[0] + 1 < 20  # The one is for a checkpoint.
+    assert counts[1] <= counts[0] + 1 < 20  # The extra request reads a checkpoint.
 
 
 @pytest.mark.parametrize("lost", ["/commits/", "/keys/", "/head"])

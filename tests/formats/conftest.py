@@ -16,7 +16,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(quick, saved):
-    """Imports a file's content, and gives the memories."""
+    """Return a function that imports a file's content and returns the store's memories."""
 
     def imported(name, content, **options):
         import_memories(quick, saved(name, content), **options)

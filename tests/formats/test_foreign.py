@@ -1,4 +1,4 @@
-"""Other software's files."""
+"""Importing files that other software wrote."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""What holds for every format, and the commands."""
+"""The rules that apply to every format, and the import and export commands."""
 
 import io
 import json

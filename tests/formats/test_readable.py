@@ -1,4 +1,4 @@
-"""Markdown and CSV, out and in."""
+"""Exporting and importing Markdown and CSV."""
 
 import csv
 import re
@@ -209,6 +209,14 @@ def test_indented_code_and_comments_hold_no_headings_or_items(read):
     assert [(m.text, m.keywords) for m in read("x.md", notes)] == [
         ("Run:\n\n    # as root\n    make", ()),
         ("Bakes", ()),
+    ]
+
+
+def test_a_code_block_in_an_item_lasts_until_it_is_closed_however_it_is_indented(read):
+    notes = "• Run:\n  ```sh\n# as root\nmake\n  ```\n\n# Health\n• Asthma\n"
+    assert [(m.text, m.keywords) for m in read("x.md", notes)] == [
+        ("Run:\n```sh\n# as root\nmake\n```", ()),
+        ("Asthma", ("Health",)),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The formats that lose nothing."""
+"""Exporting and importing the backup formats, JSON Lines and TriG."""
 
 import io
 import json

@@ -73,7 +73,7 @@ def recall(
 @click.command()
 @click.option("--user", "-u", type=options.LABEL, help="Embed only this user's memories.")
 def index(user: str | None) -> None:
-    """Embed the memories that have no vector, so that recall does not have to."""
+    """Embed new memories now, so that recall does not have to."""
     count = open_store().index(user=user)
     click.echo(f"Embedded {memory_count(count)}.")
 

@@ -1,4 +1,4 @@
-"""A Markdown file's sections."""
+"""Splitting a Markdown file into sections at its headings."""
 
 import re
 from contextlib import suppress
@@ -8,18 +8,21 @@ from solid_memory.model.outline import blocks, front_matter
 
 
 def sections_of(text: str) -> list[tuple[str, str]]:
-    """The heading and the body of each that has a body. The heading names those above it too."""
+    """Return the heading and the body of each section that has a body.
+
+    A heading includes the headings above it, as in "Project / Build".
+    """
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))]
     rest = list(enumerate(lines))
-    with suppress(InvalidInputError):  # Front matter that is not closed is text.
+    with suppress(InvalidInputError):  # Front matter that is not closed is read as text.
         rest = list(front_matter(iter(rest))[1])
-    trail: dict[int, str] = {}
+    titles: dict[int, str] = {}
     starts = [(0, rest[0][0] if rest else len(lines), "")]
     for block in blocks(iter(rest)):
         if block.level:
-            trail = {level: title for level, title in trail.items() if level < block.level}
-            trail[block.level] = " ".join(block.text.split())
-            starts.append((block.line, block.last + 1, " / ".join(filter(None, trail.values()))))
+            titles = {level: title for level, title in titles.items() if level < block.level}
+            titles[block.level] = " ".join(block.text.split())
+            starts.append((block.line, block.last + 1, " / ".join(filter(None, titles.values()))))
     ends = [start for start, _, _ in starts[1:]] + [len(lines)]
     bodies = (
         "\n".join(lines[first:end]).strip() for (_, first, _), end in zip(starts, ends, strict=True)

@@ -311,7 +311,11 @@ class FileMemory:
         SectionMemories(self.store, self.chain(owner)).stop()
 
     def chain(self, owner: str | Owner) -> Chain:
-        """Return the internal object that reads and writes a project's commits."""
+        """Return the object that reads and writes a project's commits. It is for internal use.
+
+        Args:
+            owner: The project's name or `Owner`.
+        """
         if self._limits is None or time.monotonic() > self._limits_read_at + _LIMITS_SECONDS:
             self.limits()
         return self._chain(owner_of(owner))

@@ -1,4 +1,12 @@
-"""A Markdown file's front matter, headings, list items and paragraphs, one at a time."""
+"""Splitting Markdown into front matter, headings, list items and paragraphs, line by line.
+
+This is more lenient than CommonMark, to suit notes that people type. It accepts bullets such as
+"•", and a code block or comment in a list item lasts until it is closed, however its lines are
+indented. A CommonMark parser would end the item there, and take the closing fence for a new block.
+
+The ids of imported notes and of sections are hashes of the texts that this module gives. If a text
+changes, a note that someone has erased can be imported again under another id.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,6 +16,7 @@ from itertools import chain, dropwhile, islice
 from solid_memory.errors import InvalidInputError
 
 Lines = Iterator[tuple[int, str]]
+"""A file's lines, each with its number."""
 
 BULLET = re.compile(r"(?:[-*+•◦▪–]|\d{1,6}[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})(?:\s+|$)")
@@ -15,22 +24,29 @@ RULE = re.compile(r"([-*_=])(?: *\1){2,}$")
 FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _COMMENT = "<!--"
 _CODE = 4
-"""The indent that makes a line code."""
+"""The indent from which a line is code."""
 _KEY = re.compile(r"\s*([\w-]+):(?:\s+|$)")
 
 
 @dataclass
 class Block:
+    """A heading, a paragraph, or a top-level list item with all that is nested in it.
+
+    A horizontal rule is a block with no lines.
+    """
+
     line: int
+    """The number of its first line."""
     lines: list[str] = field(default_factory=list)
+    """Its lines, without the bullet, the heading's marks or the list item's indent."""
     level: int = 0
-    """That of a heading."""
+    """A heading's level, or 0 if it is not a heading."""
     margin: int | None = None
-    """Where a list item's bullet is."""
+    """The column of a list item's bullet, or None if it is not a list item."""
     last: int = 0
-    """Its last line."""
-    is_cut: bool = False
-    """The file ends within its code block or comment."""
+    """The number of its last line."""
+    is_unclosed: bool = False
+    """Whether the file ends inside one of its code blocks or comments."""
 
     @property
     def text(self) -> str:
@@ -38,11 +54,15 @@ class Block:
 
 
 def indent_of(line: str) -> int:
+    """Return the width of a line's indent, with a tab stop every four columns."""
     return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
 
 
 def front_matter(lines: Lines) -> tuple[dict[str, list[str]], Lines]:
-    """Each key's values, and the lines after. Real front matter is often not valid YAML."""
+    """Return the values of each front matter key, and the lines that follow.
+
+    This does not use a YAML parser, because real front matter is often not valid YAML.
+    """
     lines = dropwhile(lambda each: not each[1].strip(), lines)
     start = list(islice(lines, 1))
     if not start or start[0][1].strip() != "---":
@@ -54,7 +74,7 @@ def front_matter(lines: Lines) -> tuple[dict[str, list[str]], Lines]:
         if text in ("---", "..."):
             return found, lines
         if text and not found and not key:
-            return {}, chain([(number, line)], lines)  # It was a rule.
+            return {}, chain([(number, line)], lines)  # The "---" was a horizontal rule.
         if key and not (indent_of(line) and values):
             values, text = found.setdefault(key[1].lower(), []), line[key.end() :].strip()
         if re.fullmatch(r"[|>][+-]?", text):
@@ -66,9 +86,9 @@ def front_matter(lines: Lines) -> tuple[dict[str, list[str]], Lines]:
 
 
 def blocks(lines: Lines, check: Callable[[int, int], None] | None = None) -> Iterator[Block]:
-    """A list item holds all that is nested in it, and code goes with what introduces it.
+    """Yield the blocks in a file. A code block is part of the paragraph or list item before it.
 
-    `check` is given a block's line and its size as it grows.
+    `check` is called with a block's first line number and its size each time that the block grows.
     """
     block: Block | None = None
     fence, blanks, size = "", 0, 0
@@ -78,7 +98,7 @@ def blocks(lines: Lines, check: Callable[[int, int], None] | None = None) -> Ite
             blanks += 1
             continue
         indent = indent_of(line)
-        new = None if fence else _started(block, Block(number, [text]), indent, blanks)
+        new = None if fence else _new_block(block, Block(number, [text]), indent, blanks)
         if new is not None:
             if block:
                 yield block
@@ -90,7 +110,7 @@ def blocks(lines: Lines, check: Callable[[int, int], None] | None = None) -> Ite
             block.lines += [""] * blanks + [re.sub(rf"^[ \xa0]{{0,{margin}}}", "", line)]
         assert block is not None
         fence = _fence_after(fence, new.text if new and new.margin is not None else text)
-        block.last, block.is_cut, blanks, size = number, bool(fence), 0, size + len(line)
+        block.last, block.is_unclosed, blanks, size = number, bool(fence), 0, size + len(line)
         if check:
             check(block.line, size)
     if block:
@@ -98,7 +118,7 @@ def blocks(lines: Lines, check: Callable[[int, int], None] | None = None) -> Ite
 
 
 def _fence_after(fence: str, text: str) -> str:
-    """What opened the code block or comment that is still open after a line, if one is."""
+    """Return the opening marker of the code block or comment that is open after a line, or ""."""
     if fence == _COMMENT or (not fence and text.startswith(_COMMENT)):
         return "" if "-->" in text else _COMMENT
     if fence:
@@ -106,8 +126,8 @@ def _fence_after(fence: str, text: str) -> str:
     return opening[0] if (opening := FENCE.match(text)) else ""
 
 
-def _started(current: Block | None, new: Block, indent: int, blanks: int) -> Block | None:
-    """The block that a line starts, or None if it belongs to the current one."""
+def _new_block(current: Block | None, new: Block, indent: int, blanks: int) -> Block | None:
+    """Return the block that a line starts, or None if the line belongs to the current block."""
     text = new.lines[0]
     is_open = current is not None and not current.level and bool(current.lines)
     if current and current.margin is not None and indent >= current.margin + 2:

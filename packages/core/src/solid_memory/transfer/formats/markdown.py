@@ -1,4 +1,7 @@
-"""Markdown: a list for people to read, which also reads back, and anyone's notes."""
+"""The Markdown format. It writes a list for people to read, and reads that list or any notes.
+
+An export escapes the markup in each text, and keeps the other fields as JSON in a comment.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +25,7 @@ _MARK = "<!-- solid-memory "
 _MARKED = re.compile(r"(?<!\\)<!--\s*solid-memory\s")
 _TITLE = re.compile(r"\s*#.*" + _MARKED.pattern)
 _MARKUP = re.compile(
-    r"(?P<unseen>\A\s|\s\Z|(?<=\n)[^\S\n]|[^\S\n](?=\n)"
+    r"(?P<invisible>\A\s|\s\Z|(?<=\n)[^\S\n]|[^\S\n](?=\n)"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069])"
     r"|(?P<number>^\d+)(?P<stop>[.)])|^[-+=:]|[\\`*_\[\]<>&~|$#]",
     re.MULTILINE,
@@ -30,12 +33,14 @@ _MARKUP = re.compile(
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(\d{1,5});")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _LEAD_IN = 7
-"""A line that ends in a colon heads a list, below any heading."""
+"""The level of a line that introduces a list with a colon. It ranks below all real headings."""
 
 
 def _escaped(text: str) -> str:
+    """Escape a text so that none of it is taken for markup, and no white space is lost."""
+
     def replacement(found: re.Match[str]) -> str:
-        if found["unseen"]:
+        if found["invisible"]:
             return f"&#{ord(found[0])};"
         return f"{found['number']}\\{found['stop']}" if found["number"] else "\\" + found[0]
 
@@ -47,6 +52,7 @@ def _one_line(text: str) -> str:
 
 
 def _comment(fields: dict[str, str]) -> str:
+    """Return the HTML comment that holds a memory's or a heading's fields."""
     text = re.sub("[<>\x7f-\x9f]|(?<=-)-", lambda c: f"\\u{ord(c[0]):04x}", to_json(fields))
     return f"{_MARK}{text} -->"
 
@@ -57,10 +63,10 @@ def _write(contents: Contents, file: BinaryIO) -> None:
         about = _comment({"user": user} if user else {})
         file.write(f"\n## {_one_line(user or 'No user')} {about}\n\n".encode())
         for memory in memories:
-            file.write(_item(memory).encode())
+            file.write(_list_item(memory).encode())
 
 
-def _item(memory: Memory) -> str:
+def _list_item(memory: Memory) -> str:
     row = as_row(memory)
     row.pop("text", None)
     shown = [
@@ -70,7 +76,7 @@ def _item(memory: Memory) -> str:
         *(state for state in ("private", "forgotten") if state in row),
     ]
     details = _one_line(" · ".join(filter(None, shown)) or "undated")
-    # Two spaces at its end keep a line's break.
+    # Two spaces at the end of a line make Markdown keep the line break.
     text = _escaped(memory.text).replace("\n", "  \n  ")
     return f"- {text}  \n  *{details}* {_comment(row)}\n"
 
@@ -79,17 +85,19 @@ def _local_day(moment: datetime) -> str:
     return in_local_time(moment).date().isoformat()
 
 
-def _marked(line: str) -> dict[str, Any]:
+def _comment_fields(line: str) -> dict[str, Any]:
+    """Return the fields in the comment at the end of an exported line."""
     fields = from_json(_MARKED.split(line)[-1].removesuffix("-->").strip())
     if not isinstance(fields, dict):
         raise InvalidInputError("it is not a JSON object")
     return fields
 
 
-def _exported(block: Block) -> dict[str, Any]:
+def _exported_fields(block: Block) -> dict[str, Any]:
+    """Return the fields of a memory or a heading that an export wrote."""
     *lines, last = (line.strip() for line in block.text.split("\n"))
     try:
-        fields = _marked(last)
+        fields = _comment_fields(last)
     except InvalidInputError:
         raise InvalidInputError("its closing comment is damaged, or has text after it") from None
     if any(map(_MARKED.search, lines)):
@@ -100,7 +108,7 @@ def _exported(block: Block) -> dict[str, Any]:
 
 def _read(source: Source) -> Iterator[Entry]:
     front, lines = front_matter(numbered_lines(source))
-    shared = _shared(front, source)
+    shared = _file_fields(front, source)
     if "description" in front and "name" in front:
         text = f"{' '.join(front['description']).strip()}\n\n{_body(lines)}"
         yield from plain_entries(1, shared | {"text": text}, source)
@@ -109,19 +117,19 @@ def _read(source: Source) -> Iterator[Entry]:
     for block, following in pairwise(chain(blocks(lines, check_size), [Block(0)])):
         if block.margin is None and not block.level:
             sections = [each for each in sections if each[0] < _LEAD_IN]
-            is_short = len(block.lines) == 1 and block.text.rstrip("*_").endswith(":")
-            block.level = _LEAD_IN if is_short and following.margin is not None else 0
+            ends_in_colon = len(block.lines) == 1 and block.text.rstrip("*_").endswith(":")
+            block.level = _LEAD_IN if ends_in_colon and following.margin is not None else 0
         try:
-            if block.is_cut:
+            if block.is_unclosed:
                 raise InvalidInputError("a code block or comment is not closed")
             if block.level:
                 is_bare = not following.line or 0 < following.level <= block.level
                 if is_bare and not _MARKED.search(block.text):
                     yield Entry(block.line, BARE_HEADING)
                 sections = [each for each in sections if each[0] < block.level]
-                sections.append((block.level, _under(block, sections[-1][1], source)))
+                sections.append((block.level, _fields_under(block, sections[-1][1], source)))
             elif _MARKED.search(block.text):
-                yield from plain_entries(block.line, _exported(block), source)
+                yield from plain_entries(block.line, _exported_fields(block), source)
             elif block.text.startswith("<!--") and block.text.partition("-->")[1:] == ("-->", ""):
                 yield Entry(block.line, LeftOut("comments"))
             elif block.text:
@@ -133,6 +141,7 @@ def _read(source: Source) -> Iterator[Entry]:
 
 
 def _body(lines: Lines) -> str:
+    """Return the rest of a file as one text."""
     found, size = [], 0
     for _, line in lines:
         found.append(line.rstrip())
@@ -140,8 +149,8 @@ def _body(lines: Lines) -> str:
     return "\n".join(found).strip()
 
 
-def _shared(front: dict[str, list[str]], source: Source) -> dict[str, Any]:
-    """What a file's name and front matter say of all its memories."""
+def _file_fields(front: dict[str, list[str]], source: Source) -> dict[str, Any]:
+    """Return the fields that a file's name and front matter give to all of its memories."""
     fields: dict[str, Any] = {"keywords": []}
     if (day := _DAY.match(source.name)) and read_date(day[0], None):
         fields["created"] = day[0]
@@ -155,11 +164,11 @@ def _shared(front: dict[str, list[str]], source: Source) -> dict[str, Any]:
     return fields
 
 
-def _under(heading: Block, above: dict[str, Any], source: Source) -> dict[str, Any]:
-    """A heading tags what is under it, or dates it."""
+def _fields_under(heading: Block, above: dict[str, Any], source: Source) -> dict[str, Any]:
+    """Return the fields for the memories under a heading, which gives them a tag or a date."""
     if _MARKED.search(heading.text):
-        marked = _exported(heading)
-        # A line that is added here has no id to vouch for that label.
+        marked = _exported_fields(heading)
+        # A line added by hand has no exported id, so it may not use the reserved owner label.
         return above | (marked if marked.get("user") != OWNER else {"user": None})
     title = heading.text.strip("*_: ")
     # A heading such as "2027" or "May 2027" may well be a topic.
