@@ -108,6 +108,8 @@ def test_all_that_match_are_forgotten_and_erased_in_bulk(quick, visit):
     press(page, "Forget selected")
     assert len(quick.search()) == 121 - 49
 
+    # With a user as its only filter, "All" would erase that user as a whole.
+    page.goto(page.url + "&q=fact&exact=1")
     page.get_by_label("Select this page").check()
     page.get_by_label("All 71").check()
     press(page, "Erase selected…")

@@ -30,9 +30,10 @@ def solid_memory_backends() -> dict[str, Callable[[str, BackendOptions], Backend
 
 @hookimpl
 def solid_memory_embedders() -> dict[str, Callable[[], Embed]]:
-    from solid_memory.recall.embedders.onnx import MINILM, load_minilm
+    from solid_memory.recall.embedders.multilingual import load_multilingual
+    from solid_memory.recall.embedders.onnx import MINILM, MULTILINGUAL, load_minilm
 
-    return {MINILM: load_minilm}
+    return {MINILM: load_minilm, MULTILINGUAL: load_multilingual}
 
 
 @hookimpl

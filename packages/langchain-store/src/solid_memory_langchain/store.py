@@ -35,6 +35,7 @@ from solid_memory import (
     MemoryStore,
     Put,
     Record,
+    Results,
     Scope,
     StoreFor,
     View,
@@ -67,6 +68,7 @@ class _Store(BaseStore):
         location: str | os.PathLike[str] | MemoryStore | Fleet | StoreFor | None = None,
         *,
         index: IndexConfig | None = None,
+        ranking: Literal["hybrid", "vector"] = "hybrid",
         ttl: TTLConfig | None = None,
         app: str = "default",
         shared: Shared = True,
@@ -81,6 +83,8 @@ class _Store(BaseStore):
             location: A folder, a pod container's URL, an open `MemoryStore`, a `Fleet`, or a
                 function from a user to a location. With None, the default store is opened.
             index: LangGraph's embedding settings. Without them, queries are ranked by `recall`.
+            ranking: How a query is ranked if there is an `index`. "hybrid" uses all the signals of
+                `recall`, with your embedder for meaning. "vector" orders by distance alone.
             ttl: LangGraph's expiry settings, in minutes.
             app: The app's name. Apps with different names are foreign to each other.
             shared: The patterns of the namespaces to share, or a function that returns a shared
@@ -99,7 +103,11 @@ class _Store(BaseStore):
         settings = TTLConfig.__annotations__
         if ttl is not None and (not isinstance(ttl, Mapping) or ttl.keys() - settings.keys()):
             raise InvalidInputError(f"ttl takes a dict with any of {', '.join(settings)}")
-        self.user = user
+        if ranking not in ("hybrid", "vector"):
+            raise InvalidInputError(f'ranking must be "hybrid" or "vector", not {ranking!r}')
+        if ranking == "vector" and not index:
+            raise InvalidInputError('ranking="vector" needs an index with an embedder')
+        self.user, self._is_hybrid = user, ranking == "hybrid"
         shared = shared if callable(shared) or isinstance(shared, bool | str) else [*shared]
         self._patterns = patterns = Patterns(shared, user, tenant)
         self.user_of = patterns.shared_user
@@ -255,7 +263,9 @@ class _Store(BaseStore):
                 found = self.records(op, loop, shape)
             if op.refresh_ttl and any(record.memory.expires for record in found):
                 refresh(self.router.view_for_prefix(tuple(op.namespace_prefix)), found)
-            return [_search_item(record, shape) for record in found]
+            items = Results(_search_item(record, shape) for record in found)
+            items.pending = found.pending
+            return items
         if isinstance(op, ListNamespacesOp):
             return filter_namespaces(self.router.view_for_prefix(prefix_of(op)).collections(), op)
         raise InvalidInputError(f"there is no store operation {type(op).__name__}")
@@ -274,7 +284,7 @@ class _Store(BaseStore):
         """Return the `Record` under a key, whether it is an item or a foreign memory, or None."""
         return self.view_of(namespace).get(namespace, key, self._shown_user(namespace))
 
-    def records(self, op: SearchOp, loop: Loop, shape: Shape | None = None) -> list[Record]:
+    def records(self, op: SearchOp, loop: Loop, shape: Shape | None = None) -> Results[Record]:
         """Return the `Record`s that a search finds.
 
         They include foreign memories, unless a `shape` is given that has no field for their text.
@@ -299,7 +309,10 @@ class _Store(BaseStore):
             limit=op.limit,
             offset=op.offset,
             embed=lambda records: indexer.embed_records(records, loop),
+            text=op.query,
             metric=indexer.metric,
+            hybrid=self._is_hybrid,
+            embed_query=lambda text: indexer.embed_query(text, loop),
         )
 
     def as_put(self, op: PutOp) -> Put:

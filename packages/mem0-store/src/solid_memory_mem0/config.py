@@ -1,7 +1,7 @@
 """The settings of the "solid" vector store provider."""
 
 import uuid
-from typing import Any, Self
+from typing import Any, Literal, Self
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -24,6 +24,7 @@ class SolidConfig(BaseModel):
     shared: bool = Field(True, description="False turns sharing with other apps off")
     tenant: str | None = Field(None, description="Equal user ids in two tenants are two people")
     share_agent_memories: bool = Field(False, description="Share memories that have an agent_id")
+    ranking: Literal["hybrid", "vector"] = Field("hybrid", description="How searches are ranked")
     allow_public: bool = False
     embedding_model_dims: int | None = Field(None, description="If set, other lengths are refused")
     copied_from: str | None = Field(None, description="Set when mem0 copies the config")

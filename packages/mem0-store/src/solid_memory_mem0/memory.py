@@ -71,6 +71,7 @@ class SolidBase:
             raise unsupported_version() from error
         embedder = self.embedding_model
         self.vector_store.embed = lambda texts: embedder.embed_batch(texts, "add")
+        self.vector_store.embed_query = lambda text: self.embedding_model.embed(text, "search")
         self.store: MemoryStore = self.vector_store.store
         settings = graph_store if isinstance(graph_store, Mapping) else {}
         self.graph = None if graph_store is False else SolidGraphStore(self, **settings)

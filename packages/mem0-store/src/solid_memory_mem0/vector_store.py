@@ -30,6 +30,7 @@ from solid_memory_mem0.routing import complete_view_for, register_sessions, view
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
+_MEM0_CANDIDATES = 60
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _OPTIONAL_IDS = ("agent_id", "run_id")
 
@@ -99,6 +100,9 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         self.store = self.views.main.store
         self.embed: Callable[[builtins.list[str]], Sequence[Vector]] | None = None
         """mem0's embedder. `SolidMemory` sets it, because mem0 does not give it to a store."""
+        self.embed_query: Callable[[str], Vector] | None = None
+        """The same embedder, for a query."""
+        self._is_hybrid = config.ranking == "hybrid"
         self.last_query: tuple[str | None, Vector] = (None, ())
         """The last query and its vector, so that the graph need not embed it again."""
         self.last_failure = ""
@@ -204,6 +208,9 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
     ) -> builtins.list[Row]:
         """Return the memories that are closest to a vector by cosine similarity.
 
+        mem0's own `search` asks for 60 or more candidates, and sorts them by score. Such a request
+        is ranked as by `recall` unless `ranking` is "vector", and gets the cosines in rank order.
+
         A foreign memory that has no `agent_id` or `run_id` passes a filter on that id.
         """
         scope = self.scope(filters, optional=_OPTIONAL_IDS)
@@ -215,13 +222,20 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             limit=top_k,
             embed=self._embed_records if self.embed else None,
             text=query or "",
+            hybrid=bool(query) and self._ranks_for_mem0(top_k),
+            embed_query=self.embed_query,
         )
         return self._rows(found, scope)
 
     def keyword_search(
         self, query: str, top_k: int = 5, filters: Filter | None = None
-    ) -> builtins.list[Row]:
-        """Return the memories that best match a query by BM25. Filters work as in `search`."""
+    ) -> builtins.list[Row] | None:
+        """Return the memories that best match a query by BM25. Filters work as in `search`.
+
+        The result is None where `search` counts the keywords itself, so that mem0 adds none.
+        """
+        if self._ranks_for_mem0(top_k):
+            return None
         scope = self.scope(filters, optional=_OPTIONAL_IDS)
         view = complete_view_for(self.views, self.collection_name, filters)
         found = view.recall(query, scope, limit=top_k, keywords_only=True)
@@ -236,6 +250,9 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
         scope = self.scope(filters)
         view = complete_view_for(self.views, self.collection_name, filters)
         return [self._rows(view.list(scope, limit=top_k), scope)]
+
+    def _ranks_for_mem0(self, top_k: int | None) -> bool:
+        return self._is_hybrid and (top_k or 0) >= _MEM0_CANDIDATES
 
     def _rows(self, records: builtins.list[Record], scope: Scope) -> builtins.list[Row]:
         """Return records as rows. In a fleet, record their store so that `get` can find them."""

@@ -1,5 +1,6 @@
 """BM25 over the postings of several partitions."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from operator import itemgetter
@@ -86,6 +87,12 @@ class Corpus:
             self._allowed = self._allowed[self.positions]
         self._count = int(np.count_nonzero(self._allowed))
 
+    def memory_lengths(self) -> Scores:
+        """Return the number of terms in each memory."""
+        if self.positions is None:
+            return self.lengths
+        return np.bincount(self.positions, self.lengths).astype(np.float32)
+
     def containing(self, terms: Iterable[str]) -> Positions:
         """Return the positions of the memories that contain any of the terms, with repeats."""
         numbers = dict.fromkeys(terms, 0)
@@ -98,6 +105,21 @@ class Corpus:
         if len(rows) and self._count < len(self.lengths):
             rows = rows[self._allowed[rows]]
         return rows if self.positions is None else self.positions[rows]
+
+    def at_most(self, terms: Iterable[str]) -> int:
+        """Return a quick upper bound on the number of passages that hold any of the terms."""
+        return sum([each.count(term) for term in terms for each in self._parts])
+
+    def rare(self, terms: Iterable[str], most: float) -> Iterator[Term]:
+        """Yield those of some distinct terms that from 2 to `most` passages hold."""
+        # The totals include hidden rows, so they rule out only what is frequent even without those.
+        bound = most + len(self.lengths) - self._count
+        rows, counts, sizes = self._postings([t for t in terms if 1 < self.at_most((t,)) <= bound])
+        positions, end = rows if self.positions is None else self.positions[rows], 0
+        for size in sizes.tolist():
+            span = slice(end, end := end + size)
+            if 1 < size <= most:
+                yield Term(math.log(self._count / size), positions[span], counts[span])
 
     def match(self, query_terms: Sequence[str]) -> Matches:
         """Score all memories for some distinct terms. Each gets the score of its best passage."""

@@ -2,6 +2,8 @@
 
 import re
 
+from solid_memory.index.words import terms
+
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 
 
@@ -25,3 +27,9 @@ def passages(text: str, size: int) -> list[str]:
                 current = ""
             current = f"{current} {piece}" if current else piece
     return [*found, current]
+
+
+def best_passage(text: str, wanted: set[str], size: int = 800) -> str:
+    """Return the first of a text's passages that holds the most of some terms."""
+    found = passages(text, size)
+    return max(found, key=lambda p: len(wanted.intersection(terms(p)))) if found[1:] else found[0]

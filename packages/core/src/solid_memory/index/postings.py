@@ -48,6 +48,13 @@ class Postings:
     def __len__(self) -> int:
         return len(self.features)
 
+    def count(self, term: str) -> int:
+        """Return how many rows hold a term, those of dead slots included."""
+        count = len(self._unpacked.get(term, ())) // 2
+        if (i := self.packed.terms.get(term)) is not None:
+            count += self.packed.starts.item(i + 1) - self.packed.starts.item(i)
+        return count
+
     def runs(self, numbers: dict[str, int]) -> list[Run]:
         """Return the postings of some numbered terms. Each term's rows are in ascending order."""
         terms, starts, rows, counts = self.packed

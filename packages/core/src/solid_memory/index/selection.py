@@ -4,9 +4,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain, islice, pairwise, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solid_memory.backends.resource import partition_of
 from solid_memory.index.batches import batches
@@ -30,7 +31,8 @@ class Links(NamedTuple):
 
     before: Positions
     after: Positions
-    is_turn: Mask
+    conversations: Positions
+    """The number of each position's conversation, or -1 if it is in none."""
 
 
 class Selection:
@@ -76,14 +78,22 @@ class Selection:
         """Return the creation time at each position, as a Unix timestamp."""
         return joined([partition.created.values for partition, _ in self.parts], np.float64)
 
+    def per_partition(self, combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        """Combine the values of each partition, and return the result at each of its positions."""
+        if len(self.parts) < 2:
+            return np.asarray(combine.reduce(values, initial=0, keepdims=True))  # It broadcasts.
+        return combine.reduceat(values, self._starts[:-1]).repeat(np.diff(self._starts))
+
     def links(self) -> Links | None:
         """Return the links between turns, or None if no memory is part of a conversation."""
         parts = [partition.conversations() for partition, _ in self.parts]
         if not any(each.by_name for each in parts):
             return None
 
-        is_turn = joined([each.numbers.values for each in parts], np.intp) >= 0
-        hidden = np.append(is_turn & ~self.visible, False)
+        firsts = accumulate((len(each.by_name) for each in parts), initial=0)
+        numbered = zip((each.numbers.values for each in parts), firsts, strict=False)
+        numbers = joined([np.where(n < 0, -1, n + i) if i else n for n, i in numbered], np.intp)
+        hidden = np.append((numbers >= 0) > self.visible, False)
 
         def concatenated(columns: list[Column]) -> Positions:
             shifted = (
@@ -97,7 +107,7 @@ class Selection:
             return links
 
         before, after = [each.before for each in parts], [each.after for each in parts]
-        return Links(concatenated(before), concatenated(after), is_turn)
+        return Links(concatenated(before), concatenated(after), numbers)
 
     def cosines(self, model: str, vector: Matrix, use: Use = "exact") -> Scores:
         """Return each memory's cosine with a vector, or NaN if it has no vector of this model.
@@ -135,6 +145,17 @@ class Selection:
         missing = wanted & self.without_vectors(model, dimensions)
         yield from ((memory, None) for memory, _ in self.newest(missing))
 
+    def closeness(self, model: str, vector: Matrix, metric: Metric) -> Scores:
+        """Return nearly the scores that `nearest` gives, or NaN for a memory with no vector."""
+        parts = self._split(self.vectors(model, vector.shape[1]), self.visible)
+        return joined([each.upper_bounds(vector, metric, part) for each, part in parts], float)
+
+    def vector_sum(self, model: str, dimensions: int, positions: Positions) -> Matrix:
+        """Return the sum of the unit vectors at some positions, which must be sorted."""
+        groups = self._grouped(self.vectors(model, dimensions), positions)
+        sums = (each.rows.values[each.rows_of(slots)].sum(axis=0) for each, slots in groups)
+        return sum(sums, np.zeros(dimensions, np.float32))
+
     def has_vectors(self, model: str, dimensions: int) -> bool:
         """Return whether every visible memory has a vector of this model."""
         is_complete = all(each.is_complete for each in self.vectors(model, dimensions))
@@ -148,13 +169,21 @@ class Selection:
 
     def unembedded(self, model: str, dimensions: int, among: Mask | None = None) -> list[Memory]:
         """Return the memories that still have to be embedded with this model, newest first."""
-        if all(each.is_complete for each in self.vectors(model, dimensions)):
-            return []
-        done = joined([v.embedded.values for v in self.vectors(model, dimensions)], np.bool_)
-        positions = ((self.visible if among is None else among) > done).nonzero()[0]
+        positions = self._unembedded(model, dimensions, among)
         if len(positions):
             positions = positions[np.argsort(-self._updated[positions])]
         return list(map(self.memory_at(), positions.tolist()))
+
+    def count_unembedded(self, model: str, dimensions: int, among: Mask) -> int:
+        """Return how many of some memories still have to be embedded with this model."""
+        return len(self._unembedded(model, dimensions, among))
+
+    def _unembedded(self, model: str, dimensions: int, among: Mask | None) -> Positions:
+        vectors = self.vectors(model, dimensions)
+        if all(each.is_complete for each in vectors):
+            return np.empty(0, np.intp)
+        done = joined([each.embedded.values for each in vectors], np.bool_)
+        return ((self.visible if among is None else among) > done).nonzero()[0]
 
     def newest(self, among: Mask | None = None) -> Iterator[tuple[Memory, float]]:
         """Yield the visible memories with the times of their last changes, newest first."""
@@ -169,6 +198,12 @@ class Selection:
         for unsorted, _ in batches(scores, self._among(among)):
             batch = unsorted[self._order(unsorted, scores[unsorted])]
             yield from zip(map(memory_at, batch.tolist()), scores[batch].tolist(), strict=True)
+
+    def best(self, scores: Scores, among: Mask, count: int) -> list[int]:
+        """Return the positions of the first few memories that `ranked` would yield."""
+        for batch, _ in batches(scores, self._among(among), count):
+            return list(batch[self._order(batch, scores[batch])[:count]].tolist())
+        return []
 
     def memory_at(self) -> Callable[[int], Memory]:
         """Return a function from a position to its memory."""

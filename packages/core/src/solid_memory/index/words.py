@@ -8,7 +8,7 @@ from typing import Literal
 
 import Stemmer
 
-VERSION = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
+VERSION = f"3 {Stemmer.version()} {unicodedata.unidata_version}"
 """A string that changes whenever a text's terms could, which invalidates the snapshots."""
 
 # Latin, Greek and Cyrillic accents, and the optional vowels of Hebrew and Arabic.

@@ -32,7 +32,7 @@ class Backlog:
 
     def __init__(self, repository: Repository, embedder: Embedder) -> None:
         self._repository = repository
-        self._embedder = embedder
+        self.embedder = embedder
         self._lock = repository.index.lock
         self._queue: deque[Memory] = deque()
         self._queued: set[tuple[str, str]] = set()
@@ -83,7 +83,7 @@ class Backlog:
 
     def embed_queue(self, queue: deque[Memory], dimensions: int, stop: Callable[[], bool]) -> None:
         """Embed memories from the front of the queue, until it is empty or `stop` returns True."""
-        model, embed = self._embedder.model, partial(self._vectors, stop=stop)
+        model, embed = self.embedder.model, partial(self._vectors, stop=stop)
         left = _embed_batches(self._repository, model, dimensions, embed, _batches(queue, stop))
         queue.extendleft(reversed(left))
 
@@ -95,13 +95,13 @@ class Backlog:
         groups = [passages_of(memory.text) for memory in batch]
         try:
             if len(batch) != 1:
-                found = self._embedder.embed_groups(groups)
+                found = self.embedder.embed_groups(groups)
             else:
                 parts = []
                 for start in range(0, len(groups[0]) or 1, _BATCH_PASSAGES):
                     if start and stop():
                         return None
-                    parts.append(self._embedder.embed(groups[0][start : start + _BATCH_PASSAGES]))
+                    parts.append(self.embedder.embed(groups[0][start : start + _BATCH_PASSAGES]))
                 found = [np.concatenate(parts)]
         except Exception as error:
             if len(batch) == 1:

@@ -18,7 +18,7 @@ from solid_memory.recall.conditions import compile_filter
 from solid_memory.recall.narrowing import candidates
 from solid_memory.recall.owner import OwnerVisibility
 from solid_memory.recall.query import check_names, condition_of
-from solid_memory.recall.request import Request, check_count
+from solid_memory.recall.request import Request, Results, check_count
 from solid_memory.recall.searcher import Searcher
 from solid_memory.recall.timeline import Period, timeline
 from solid_memory.repository.repository import Repository
@@ -68,6 +68,8 @@ class Page:
     """How many memories in the whole store are not forgotten, whatever the filters."""
     forgotten: int
     """How many memories in the whole store are forgotten, whatever the filters."""
+    pending: int = 0
+    """How many memories a query could find only by keywords, as they were not yet embedded."""
 
 
 class Browser:
@@ -112,9 +114,10 @@ class Browser:
                 ),
                 remembered=len(facets.rows) - forgotten,
                 forgotten=forgotten,
+                pending=0 if best is None else best.pending,
             )
 
-    def _recall(self, query: str, filters: Filters) -> list[str]:
+    def _recall(self, query: str, filters: Filters) -> Results[str]:
         """Return the ids of the memories that pass the filters and best match a query."""
         with self._repository.locked_index() as index:
             facets = index.facets(self._repository.owners)
@@ -127,7 +130,9 @@ class Browser:
 
         user, forgotten = filters.get("user") or None, bool(filters.get("forgotten"))
         visibility = OwnerVisibility(None if user == OWNER else user, forgotten)
-        request = Request(lambda _: visibility, _RowFilter(passes), lambda m, _: m.id, MAX_MATCHES)
+        is_filtered = any(value or value == "" for value in filters.values())
+        wanted = _RowFilter(passes) if is_filtered else None
+        request = Request(lambda _: visibility, wanted, lambda m, _: m.id, MAX_MATCHES)
         return self._searcher.rank_query(request, query)
 
 

@@ -127,6 +127,19 @@ def chosen_embedder(given: str | Embed | Default | None, repository: Repository)
     return Embedder(lambda: given, None, repository)
 
 
+def multilingual_embedder(
+    given: str | Embed | Default | None, repository: Repository
+) -> Embedder | None:
+    """Return the model for other languages than English, unless the caller has chosen a model."""
+    if (
+        given is not Default.MODEL
+        or os.environ.get(VARIABLE, "").strip()
+        or not onnx.is_installed()
+    ):
+        return None
+    return chosen_embedder(onnx.MULTILINGUAL, repository)
+
+
 @cache
 def warn_keywords_only() -> None:
     """Warn once that no model is installed, unless the environment variable chose that."""

@@ -1,8 +1,10 @@
-"""`recall`'s score: a sum of signals, each in rough log-odds. `docs/recall.md` lists them."""
+"""`recall`'s score: a sum of signals, each in rough log-odds.
 
-import math
+`docs/reference/recall.md` lists them.
+"""
+
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,38 +12,34 @@ import numpy as np
 
 from solid_memory.index import text_features
 from solid_memory.index.column import Mask, Positions, Scores
-from solid_memory.index.keywords import Matches, saturated
-from solid_memory.index.selection import Links, Selection
+from solid_memory.index.selection import Selection
 from solid_memory.index.words import query_terms, terms
-from solid_memory.model.data import Memory
-from solid_memory.recall.dates import NamedDate, named_date
+from solid_memory.recall import turns
+from solid_memory.recall.dates import NamedDate
+from solid_memory.recall.question import Question, names_in
+from solid_memory.recall.second_hop import shared_rare_words
 
 WEIGHTS = {
     "keywords": 0.4,
-    "meaning": 1.0,
+    "meaning": 1.1,
     "every word": 1.5,
     "identifier": 6.0,
     "nearby words": 0.3,
-    "nearby turns": 0.3,
+    "nearby turns": 0.2,
     "substance": 0.6,
-    "speaker": 2.5,
+    "small talk": 2.5,
+    "length": 1.0,
+    "assistant": 1.5,
+    "speaker": 3.0,
     "date": 3.5,
     "time words": 1.5,
+    "conversation": 0.2,
+    "second hop": 4.0,
 }
-# The weight with which a turn's words count for the next two turns, and for the previous two.
-_FORWARD_WEIGHTS, _BACKWARD_WEIGHTS = (0.5, 0.3), (0.2, 0.2)
-# In a long query, only this many of the rarest terms count for neighbouring turns.
-_NEARBY_TERMS = 256
-# Names are looked for in this many characters at the start of a query.
-_NAME_CHARACTERS = 5000
-# A turn with fewer terms than this is marked down as short.
-_FULL_TURN = 40
+# A text with more terms than this has more chances to match by luck, up to a largest penalty.
+_USUAL_LENGTH, _MAX_LENGTH_PENALTY = 80, 2.5
 # People mention an event for a while afterwards, so the date signal decays over this many seconds.
 _DATE_DECAY = 7 * 86400
-_TIME_ZONE_SLACK = 12 * 3600
-# A word that is in more than this share of the memories does little to tell them apart. It does not
-# count for neighbouring turns, and if it is a name it is not embedded.
-_COMMON = 0.1
 # The mean and the spread of unrelated texts' cosines.
 _UNRELATED, _NOISE = 0.04, 0.075
 # Thresholds of cosine for a match by meaning. `_close_in_meaning` applies them.
@@ -49,17 +47,16 @@ _FAINT, _LIKELY, _CERTAIN = 0.12, 0.18, 0.33
 _SHARE_OF_BEST = 0.4
 _ABOUT_A_PERSON = re.compile(r"\b(?:i|me|my|we|our|she|her|he|his|him|they|their|user)\b", re.I)
 _ASKS_WHEN = re.compile(r"\b(?:^when|how long|(?:what|which) (?:year|month|day|date|time))\b", re.I)
-_VAGUE = frozenset(
-    terms("know remember happen go talk discuss say tell mention learn all anything news user up")
+_ASKS_THE_ASSISTANT = re.compile(
+    r"\b(?:(?:did|had|have) you|your|assistant"
+    r"|you(?:'ve|'d)? (?:\w{3,20}ed|said|told|gave|wrote|made|sent|came))\b",
+    re.IGNORECASE,
 )
 # An identifier has a letter, and also a digit, "_" or "@". Ordinals and decades don't count.
 _IDENTIFIER = re.compile(
     r"(?<![\w.@/+-])(?!\d+(?:st|nd|rd|th|s)\b)"
     r"(?=[\w.@/+-]*?[\d_@])(?=[\d_.@/+-]*+[^\W\d_])[\w.@/+-]++"
 )
-_ALL_ABOUT = re.compile(r"\b(?:know|remember)\w* about\b", re.I)
-_WORD = re.compile(r"\w+(?:['’]s)?")
-Test = Callable[[Memory], bool]
 
 
 class Ranking(NamedTuple):
@@ -74,70 +71,71 @@ class Ranking(NamedTuple):
         return {name: float(v[position]) for name, v in self.signals.items() if v[position]}
 
 
-def without_names(selection: Selection, query: str) -> str:
-    """Return the query without names that many memories have, as they would swamp its vector."""
-    names, threshold = _names(selection, query), _COMMON * np.count_nonzero(selection.visible)
-    if not names:
-        return query
-    rest = _WORD.sub(lambda w: "" if len(names.get(w[0], ())) > threshold else w[0], query)
-    return " ".join(rest.split()) if _WORD.search(rest) else query
-
-
-def rank(selection: Selection, query: str, cosines: Scores | None, passes: Test | None) -> Ranking:
-    """Score every memory in a selection for a query, and decide which of them match it.
+def rank(
+    selection: Selection, question: Question, cosines: Scores | None, *, is_filtered: bool
+) -> Ranking:
+    """Score every memory in a selection for a question, and decide which of them match it.
 
     `cosines` is None if there is no model. Otherwise it has 0 for an unrelated text, and NaN for a
-    memory that has no vector yet. `passes` is the request's filter, if it has one.
+    memory that has no vector yet. `is_filtered` says that a filter will reject some memories.
     """
-    visible, corpus = selection.visible, selection.corpus
-    matches = corpus.match(query_terms(query))
-    found, matched = {"keywords": matches.bm25}, matches.bm25 > 0
-    coverage = matches.coverage()
+    visible, corpus, signals = selection.visible, selection.corpus, dict[str, Scores]()
+
+    def add(name: str, values: Scores | Mask) -> None:
+        signals[name] = values * np.float32(WEIGHTS[name])
+
+    def total() -> Scores:
+        return reduce(np.add, signals.values())
+
+    asked = query_terms(question.topic)
+    matches = corpus.match(asked)
+    matched, coverage = matches.bm25 > 0, matches.coverage()
+    add("keywords", matches.bm25)
     if cosines is not None:
-        found["meaning"] = _meaning(cosines, visible, coverage)
-        matched |= _close_in_meaning(selection, cosines, query, matched, passes)
-    found["every word"] = (coverage > 0.999).astype(np.float32)
-    if wanted := [term for each in {*_IDENTIFIER.findall(query)} for term in terms(each)[-1:]]:
-        found["identifier"] = np.zeros(len(visible), np.float32)
-        found["identifier"][corpus.containing(wanted)] = 1
+        add("meaning", _meaning(cosines, visible, coverage))
+        matched |= _close_in_meaning(selection, cosines, question, matched, is_filtered)
+    add("every word", coverage > 0.999)
+    if wanted := [t for each in {*_IDENTIFIER.findall(question.topic)} for t in terms(each)[-1:]]:
+        add("identifier", np.bincount(corpus.containing(wanted), minlength=len(visible)) > 0)
     if (links := selection.links()) is not None:
-        own = reduce(np.add, (WEIGHTS[name] * each for name, each in found.items()))
-        seen = np.where(visible, own, -np.inf)
-        found["nearby words"] = _nearby_words(matches, links, np.count_nonzero(visible))
-        found["nearby turns"] = np.maximum(_best_nearby(seen, links) - own, 0)
-        found["substance"] = _substance(selection, links)
-        matched |= found["nearby words"] > 0
-    if names := _names(selection, query):
-        found["speaker"] = _speaker_penalty(selection, names)
-    date = named_date(query)
-    rest = query.replace(date.words, "") if date else query
-    is_about_all = not date and _ALL_ABOUT.search(query)
-    is_vague = bool(date or is_about_all) and _VAGUE.issuperset(query_terms(f"{rest} happened"))
-    if date and (is_vague or date.narrows_a_topic):
-        found["date"] = _date_scores(selection, date)
+        own = total()
+        add("nearby words", turns.nearby_words(matches, links, np.count_nonzero(visible)))
+        best_nearby = turns.best_nearby(np.where(visible, own, -np.inf), links)
+        add("nearby turns", np.maximum(best_nearby - own, 0))
+        add("substance", turns.substance(selection, links))
+        matched |= signals["nearby words"] > 0
+    for name, values in _by_form(selection, question):
+        add(name, values)
+    if question.date:
+        add("date", on_date := _date_scores(selection, question.date))
         # "What happened in May?" matches every memory of that time, but "quarks in May" does not.
-        matched |= is_vague & (found["date"] == 1)
-    elif is_vague and is_about_all:
+        matched |= question.asks_for_all & (on_date == 1)
+    elif question.asks_for_all:
         matched |= visible
-    if _ASKS_WHEN.search(query):
-        found["time words"] = (corpus.features & text_features.TIMED > 0).astype(np.float32)
-    signals = {name: WEIGHTS[name] * each for name, each in found.items()}
-    return Ranking(reduce(np.add, signals.values()), matched, signals)
+    if not question.asks_for_all:
+        so_far = total()
+        add("second hop", shared_rare_words(selection, so_far, matched, asked))
+        if links is not None:
+            seen = np.where(visible, so_far, -np.inf)
+            add("conversation", turns.conversation_penalty(seen, links))
+    return Ranking(total(), matched, signals)
 
 
-def _names(selection: Selection, query: str) -> dict[str, Positions]:
-    """Return the query's words that name a frequent speaker or subject, with their positions."""
-    threshold, found = max(3, _COMMON / 2 * np.count_nonzero(selection.visible)), {}
-    for i, word in enumerate(dict.fromkeys(_WORD.findall(query[:_NAME_CHARACTERS]))):
-        term = "".join(terms(word)[:1])
-        is_proper = i and word[0].isupper() and len(term) > 1
-        roles = (
-            (text_features.SPEAKER, text_features.OPENER) if is_proper else (text_features.SPEAKER,)
-        )
-        positions = selection.corpus.containing(role + term for role in roles)
-        if len(positions) >= threshold:
-            found[word] = positions
-    return found
+def _by_form(selection: Selection, question: Question) -> Iterator[tuple[str, Scores | Mask]]:
+    """Yield the signals that depend on who says a text and how, and not on its subject."""
+    features, lengths = selection.corpus.features, selection.corpus.memory_lengths()
+    present = np.bitwise_or.reduce(features, initial=0)
+    if present & text_features.SMALL_TALK:
+        yield "small talk", -(features & text_features.SMALL_TALK > 0).astype(np.float32)
+    if lengths.max(initial=0) > _USUAL_LENGTH:
+        excess = np.log(np.maximum(lengths / _USUAL_LENGTH, 1))
+        yield "length", -np.minimum(excess, _MAX_LENGTH_PENALTY)
+    if present & text_features.BY_ASSISTANT and not _ASKS_THE_ASSISTANT.search(question.text):
+        yield "assistant", -(features & text_features.BY_ASSISTANT > 0).astype(np.float32)
+    if names := names_in(selection, question.text):
+        yield "speaker", _speaker_penalty(selection, names)
+    if _ASKS_WHEN.search(question.text):
+        yield "time words", features & text_features.TIMED > 0
 
 
 def _speaker_penalty(selection: Selection, names: dict[str, Positions]) -> Scores:
@@ -153,13 +151,15 @@ def _speaker_penalty(selection: Selection, names: dict[str, Positions]) -> Score
 
 
 def _meaning(cosines: Scores, visible: Mask, coverage: Scores) -> Scores:
-    """Return each cosine as a number of standard deviations above the mean, and at least -1."""
+    """Return each cosine as a number of standard deviations above the mean."""
     missing = np.isnan(cosines)
     counted = visible > missing
     sample = cosines if (is_complete := counted.all()) else cosines[counted]
     # The mean of a small sample is unreliable, so it is shrunk towards 0, that of unrelated texts.
     mean, spread = sample.sum() / (len(sample) + 2), max(sample.std() if len(sample) else 0, _NOISE)
-    scores: Scores = np.maximum((cosines - mean) / spread, -1)
+    deviations = (cosines - mean) / spread
+    # Below -1 the differences mean little, but they still decide the order if nothing else does.
+    scores: Scores = np.maximum(deviations, 0.01 * deviations - 0.99)
     if is_complete:
         return scores
     if (visible & missing).any():
@@ -169,63 +169,23 @@ def _meaning(cosines: Scores, visible: Mask, coverage: Scores) -> Scores:
 
 
 def _close_in_meaning(
-    selection: Selection, cosines: Scores, query: str, matched: Mask, passes: Test | None
+    selection: Selection, cosines: Scores, question: Question, matched: Mask, is_filtered: bool
 ) -> Mask:
     """Return a mask of the memories that are close in meaning.
 
-    It is empty if no keyword matched and the best cosine could be chance among this many texts.
+    A partition has none if no keyword matched in it and its best cosine could be chance. Each is
+    judged on its own and before any filter, so that a narrower search never loses a match.
     """
-    visible, best = selection.visible, np.fmax.reduce(cosines * selection.visible, initial=0)
-    has_match = bool(matched.any())
-    if passes is not None:
-        # Memories that the filter rejects must not raise the threshold for those that it accepts.
-        nearest = selection.ranked(cosines, cosines > _FAINT)
-        best = next((cosine for memory, cosine in nearest if passes(memory)), 0)
-        has_match = any(passes(memory) for memory, _ in selection.newest(matched))
-    by_chance = _UNRELATED + _NOISE * math.sqrt(2 * math.log(np.count_nonzero(visible) + 25))
-    needed, threshold = min(by_chance, _CERTAIN), max(_FAINT, best * _SHARE_OF_BEST)
-    if _ABOUT_A_PERSON.search(query):
-        # A question about a person probably has an answer here, even if in very different words.
-        needed, threshold = _LIKELY, _FAINT
-    return cosines > (threshold if has_match or best > needed else np.inf)
-
-
-def _nearby_words(matches: Matches, links: Links, count: int | np.intp) -> Scores:
-    """Return how much each turn's BM25 score rises if its neighbours' words count as its own.
-
-    This finds an answer by the words of its question.
-    """
-    gain, max_passages = np.zeros(len(links.after)), max(20, _COMMON * int(count))
-    for weight, positions, frequencies in matches.rare_terms(max_passages, _NEARBY_TERMS):
-        own, borrowed, reached = np.zeros(len(gain)), np.zeros(len(gain)), []
-        own[positions] = frequencies
-        for step, shares in ((links.after, _FORWARD_WEIGHTS), (links.before, _BACKWARD_WEIGHTS)):
-            turns = positions
-            for share in shares:
-                reached.append(turns := step[turns])
-                borrowed[turns] += share * frequencies
-        turns = np.concatenate(reached)
-        gain[turns] += weight * (saturated(own[turns] + borrowed[turns]) - saturated(own[turns]))
-    return gain[:-1]
-
-
-def _best_nearby(own: Scores, links: Links) -> Scores:
-    """Return the best score within two turns of each position."""
-    best = np.append(own, -np.inf)
-    for _ in range(2):
-        best = np.maximum(best, np.maximum(best[links.before], best[links.after]))
-    return best[:-1]
-
-
-def _substance(selection: Selection, links: Links) -> Scores:
-    """Return a penalty for each turn that is short, a question, or not in the first person."""
-    corpus = selection.corpus
-    positions = corpus.positions
-    lengths = corpus.lengths if positions is None else np.bincount(positions, corpus.lengths)
-    scores = np.log(np.clip(lengths, 1, _FULL_TURN) / _FULL_TURN)
-    scores -= corpus.features & text_features.QUESTION > 0
-    scores -= corpus.features & text_features.PERSONAL == 0
-    return np.where((corpus.features & text_features.SPOKEN > 0) & links.is_turn, scores, 0)
+    visible, each = selection.visible, selection.per_partition
+    best = each(np.fmax, cosines * visible)
+    by_chance = _UNRELATED + _NOISE * np.sqrt(2 * np.log(each(np.add, visible.astype(int)) + 25))
+    needed, share = np.minimum(by_chance, _CERTAIN), 0 if is_filtered else _SHARE_OF_BEST
+    # A question about a person, or a one-word topic, probably has an answer in other words.
+    if _ABOUT_A_PERSON.search(question.text) or question.topic.strip(" ?.").isalpha():
+        needed, share = _LIKELY, 0
+    has_answer = each(np.logical_or, matched) | (best > needed)
+    close: Mask = has_answer & (cosines > np.maximum(_FAINT, best * share))
+    return close
 
 
 def _date_scores(selection: Selection, date: NamedDate) -> Scores:
@@ -234,7 +194,7 @@ def _date_scores(selection: Selection, date: NamedDate) -> Scores:
     if date.is_exact:
         scores[selection.corpus.match(query_terms(date.words)).coverage() > 0.999] = 1
     starts, ends = np.array([(-np.inf, -np.inf), *date.spans]).T
-    latest = np.searchsorted(starts, created + _TIME_ZONE_SLACK, side="right") - 1
+    latest = np.searchsorted(starts, created, side="right") - 1
     late = created - ends[latest]
     within = (created >= starts[latest]) & (late < 0)
     decayed = 0.7 * np.exp(-np.maximum(late, 0) / _DATE_DECAY)

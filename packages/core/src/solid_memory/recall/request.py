@@ -44,6 +44,13 @@ class Filter(Protocol):
         """Return a mask of at least the memories that pass, or None if it could be any of them."""
 
 
+class Results(list[T]):
+    """The results of a search, in a list that also says whether the search was complete."""
+
+    pending = 0
+    """How many memories had yet to be embedded. If any, better matches may be missing."""
+
+
 @dataclass(slots=True)
 class Request(Generic[T]):
     """One search: what the caller may see, its filter, its page, and the form of its results."""
@@ -60,7 +67,7 @@ class Request(Generic[T]):
         check_count("limit", self.limit)
         check_count("offset", self.offset)
 
-    def page(self, ranked: Ranked) -> list[T]:
+    def page(self, ranked: Ranked) -> Results[T]:
         """Return the wanted page of a ranking, and read no further than its end."""
         passes, present = self.filter.passes if self.filter else None, self.present
         results = (
@@ -69,7 +76,7 @@ class Request(Generic[T]):
             if (passes is None or passes(memory)) and (result := present(memory, score)) is not None
         )
         rest = islice(results, min(self.offset, sys.maxsize), None)
-        return list(islice(rest, self.limit and min(self.limit, sys.maxsize)))
+        return Results(islice(rest, self.limit and min(self.limit, sys.maxsize)))
 
 
 def check_count(name: str, count: object) -> None:

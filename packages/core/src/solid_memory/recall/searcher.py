@@ -1,6 +1,7 @@
 """`Searcher`: the one place that answers a `Request`, for the owner and for every app."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from types import MappingProxyType
@@ -8,21 +9,18 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from solid_memory.errors import LimitError
-from solid_memory.index.column import Mask, Matrix, Scores
+from solid_memory.index.column import Mask, Scores
 from solid_memory.index.index import Index
 from solid_memory.index.partition import Partition, labels_of
 from solid_memory.index.selection import Selection
-from solid_memory.index.vectors import Metric
 from solid_memory.index.words import query_terms
 from solid_memory.model.data import Memory, has_lost_labels
 from solid_memory.model.fields import STRING
-from solid_memory.model.limits import QUERY_CHARACTERS
-from solid_memory.recall.backlog import embed_all
-from solid_memory.recall.estimates import Estimator
+from solid_memory.recall.app_model import AppModel, VectorQuery, meaning_of
+from solid_memory.recall.question import read_question
 from solid_memory.recall.ranking import rank
-from solid_memory.recall.request import Ranked, Request
-from solid_memory.recall.similarity import StoreModel, embedded_selection
+from solid_memory.recall.request import Ranked, Request, Results
+from solid_memory.recall.similarity import Similarity, StoreModel
 from solid_memory.repository.forgotten_texts import hidden_copies, repeats_forgotten
 from solid_memory.repository.repository import Repository
 
@@ -41,25 +39,13 @@ class Hit(_Hit):
     """The parts of the score by name, which add up to it."""
 
 
-class VectorQuery(NamedTuple):
-    """A query vector of an app's own model, and where that model's other vectors come from."""
-
-    vector: Matrix
-    model: str
-    metric: Metric
-    embed: Callable[[list[Memory]], Sequence[Matrix]] | None
-    """Return vectors for memories that have none of this model, if the app can make them."""
-    text: str | None
-    """The query's text, by which the memories that still have no vector get an estimate."""
-
-
 class Searcher:
     """Answers requests. Each search selects the visible memories, sorts them and cuts a page."""
 
     def __init__(self, repository: Repository, model: StoreModel) -> None:
         self.model = model
         self._repository = repository
-        self._estimator = Estimator(repository, model)
+        self._app_model = AppModel(repository, model)
 
     def select(self, request: Request[T], index: Index) -> Selection:
         """Return the visible memories. Hold the index's lock while you use the result."""
@@ -68,7 +54,7 @@ class Searcher:
         hidden = hidden_copies(index, names, owners) if visibility.hides_copies else None
         return Selection(index, names, visibility, visibility.expired, hidden)
 
-    def newest(self, request: Request[T]) -> list[T]:
+    def newest(self, request: Request[T]) -> Results[T]:
         """Return a page, most recently changed first, in an order that is stable across pages."""
         with self._repository.locked_index() as index:
             selection = self.select(request, index)
@@ -93,7 +79,7 @@ class Searcher:
         with self._repository.locked_index() as index:
             return request.page(self._visible(request, index, memories))
 
-    def by_keywords(self, request: Request[T], text: str, *, unmatched: bool) -> list[T]:
+    def by_keywords(self, request: Request[T], text: str, *, unmatched: bool) -> Results[T]:
         """Return a page ordered by BM25. With `unmatched`, the others follow, newest first."""
         terms = query_terms(STRING.clean("query", text))
         with self._repository.locked_index() as index:
@@ -101,37 +87,49 @@ class Searcher:
             bm25 = selection.corpus.match(terms).bm25
             return request.page(_ranked(request, selection, bm25, bm25 > 0, unmatched))
 
-    def rank_query(self, request: Request[T], text: str, *, unmatched: bool = False) -> list[T]:
+    def rank_query(self, request: Request[T], text: str, *, unmatched: bool = False) -> Results[T]:
         """Return a page ordered by keywords, meaning and the other signals of `ranking.py`.
 
         With `unmatched`, the other memories follow. A result that is a `Hit` gets its signals.
         """
-        if len(STRING.clean("query", text)) > QUERY_CHARACTERS:
-            raise LimitError(f"the query is over the limit of {QUERY_CHARACTERS:,} characters")
+        question = read_question(text)
         self.model.warn_if_missing()
-        select = partial(self.select, request)
-        with self.model.cosines_for(select, text) as (selection, cosines):
-            ranking = rank(
-                selection, text, cosines, request.filter.passes if request.filter else None
-            )
+        with self.model.similarity(partial(self.select, request), question) as found:
+            selection = found.selection
+            ranking = rank(selection, question, found.cosines, is_filtered=bool(request.filter))
             ranked = _ranked(request, selection, ranking.scores, ranking.matched, unmatched)
             results = request.page(ranked)
             for hit in results:
                 if isinstance(hit, Hit):
                     hit.signals = ranking.explain(selection.position_of(hit.memory))
-            return results
+        results.pending = found.pending
+        return results
 
-    def by_vector(self, request: Request[T], query: VectorQuery) -> list[T]:
+    def by_vector(self, request: Request[T], query: VectorQuery) -> Results[T]:
         """Return a page ordered by nearness to an app's vector. Unscored memories come last."""
-        vector, model, metric, embed, text = query
-        select, repository = partial(self.select, request), self._repository
-        fill = partial(embed_all, repository, model, vector.size, embed) if embed else None
-        with embedded_selection(repository, select, model, vector.size, fill) as selection:
-            if text is None or metric != "cosine" or selection.has_vectors(model, vector.size):
-                among = _candidates(request, selection)
-                return request.page(selection.nearest(model, vector, among, metric))
-        with self._estimator.cosines(select, model, vector, text) as (selection, scores):
-            return request.page(_ranked(request, selection, scores, ~np.isnan(scores), True))
+        with self._app_model.compare(partial(self.select, request), query) as found:
+            results = request.page(_nearest(request, found, query))
+        results.pending = found.pending
+        return results
+
+    def hybrid(self, request: Request[T], query: VectorQuery) -> Results[T]:
+        """Return a page in the order of `rank_query`, with an app's own model for the meaning.
+
+        The nth result has the score that it has in `by_vector`. So the scores fall with rank, and a
+        threshold lets the same number of results through in both.
+        """
+        question, select = read_question(query.text or ""), partial(self.select, request)
+        topic = self._app_model.topic_vector(select, question, query)
+        with self._app_model.compare(select, query) as found:
+            selection = found.selection
+            cosines = meaning_of(found, question, query, topic)
+            ranking = rank(selection, question, cosines, is_filtered=bool(request.filter))
+            ranked = _ranked(request, selection, ranking.scores, ~np.isnan(cosines), True)
+            both = (_passing(request, each) for each in (ranked, _nearest(request, found, query)))
+            rescored = ((memory, score) for (memory, _), (_, score) in zip(*both, strict=True))
+            results = replace(request, filter=None).page(rescored)
+        results.pending = found.pending
+        return results
 
     def _partitions(self, request: Request[T], index: Index) -> list[Partition]:
         return index.partitions(request.visibility(self._repository.owners).partitions(index))
@@ -149,6 +147,19 @@ class Searcher:
 
 def _candidates(request: Request[T], selection: Selection) -> Mask | None:
     return request.filter.candidates(selection) if request.filter else None
+
+
+def _passing(request: Request[T], ranked: Ranked) -> Ranked:
+    wanted = request.filter
+    return (each for each in ranked if wanted.passes(each[0])) if wanted else ranked
+
+
+def _nearest(request: Request[T], found: Similarity, query: VectorQuery) -> Ranked:
+    selection, estimates = found.selection, found.cosines
+    if estimates is None:
+        among = _candidates(request, selection)
+        return selection.nearest(query.model, query.vector, among, query.metric)
+    return _ranked(request, selection, estimates, ~np.isnan(estimates), True)
 
 
 def _ranked(

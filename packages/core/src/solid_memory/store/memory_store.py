@@ -24,7 +24,7 @@ from solid_memory.recall.embedding import Default, Embed
 from solid_memory.recall.filters import ConditionFilter, Reader
 from solid_memory.recall.owner import OwnerVisibility
 from solid_memory.recall.query import Query, condition_of
-from solid_memory.recall.request import Request
+from solid_memory.recall.request import Request, Results
 from solid_memory.recall.searcher import Hit, Searcher
 from solid_memory.recall.similarity import StoreModel
 from solid_memory.repository.belonging import UserRecords, checked_label, find_user
@@ -375,9 +375,7 @@ class MemoryStore:
             found, key=lambda memory: (memory.created or memory.modified or EPOCH, memory.id)
         )
 
-    def recall(
-        self, query: str, *, limit: int = 10, **filters: Unpack[Query]
-    ) -> builtins.list[Hit]:
+    def recall(self, query: str, *, limit: int = 10, **filters: Unpack[Query]) -> Results[Hit]:
         """Find the memories that best match a question, by keywords and meaning.
 
         Args:
@@ -386,7 +384,8 @@ class MemoryStore:
             **filters: The same filters as for `search`. They are applied before `limit`.
 
         Returns:
-            The hits, best first. The list is empty if nothing matches.
+            The hits, best first. The list is empty if nothing matches. Its `pending` attribute
+            counts the memories that were ranked by keywords alone, as they were not yet embedded.
 
         Raises:
             LimitError: If the query is too long.

@@ -20,11 +20,11 @@ from solid_memory.model.mapping import Collection, Put, RecordMapping, Value
 from solid_memory.model.users import tenant_name
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
+from solid_memory.recall.app_model import VectorQuery
 from solid_memory.recall.conditions import compile_filter
 from solid_memory.recall.embedding import own_model
 from solid_memory.recall.filters import ConditionFilter
-from solid_memory.recall.request import Request
-from solid_memory.recall.searcher import VectorQuery
+from solid_memory.recall.request import Request, Results
 from solid_memory.repository import forgetting
 from solid_memory.repository.annexes import Annexes
 from solid_memory.repository.derived import source_is_current
@@ -129,9 +129,7 @@ class View:
         records = (Record(self._mapping, each.memory, collection) for each in found if each)
         return {record.key: record for record in records if not self._is_hidden_copy(record.memory)}
 
-    def list(
-        self, scope: Scope, *, limit: int | None = None, offset: int = 0
-    ) -> builtins.list[Record]:
+    def list(self, scope: Scope, *, limit: int | None = None, offset: int = 0) -> Results[Record]:
         """Return the records in a scope, most recently changed first.
 
         The order is stable across pages.
@@ -157,7 +155,7 @@ class View:
         offset: int = 0,
         keywords_only: bool = False,
         unmatched: bool = False,
-    ) -> builtins.list[Record]:
+    ) -> Results[Record]:
         """Return the records in a scope that best match a query, as `MemoryStore.recall` ranks.
 
         Args:
@@ -183,7 +181,9 @@ class View:
         embed: Callable[[builtins.list[Record]], Sequence[ArrayLike]] | None = None,
         text: str | None = None,
         metric: Metric = "cosine",
-    ) -> builtins.list[Record]:
+        hybrid: bool = False,
+        embed_query: Callable[[str], ArrayLike] | None = None,
+    ) -> Results[Record]:
         """Return the records in a scope whose vectors are nearest to a vector, best first.
 
         Args:
@@ -195,6 +195,11 @@ class View:
                 vector. Without it, or with another metric, they come last with no score.
             metric: "cosine", "inner_product", or "l2" for the negated Euclidean distance. A record
                 with several vectors gets the score of its best one.
+            hybrid: Order the records as `recall` does for `text`, with these vectors for meaning.
+                The scores are the same as without it, and still fall with rank.
+            embed_query: A function that returns the vector of a query. A hybrid search calls it if
+                `text` has a date or a frequent name, which would swamp its vector. If you give
+                this function, no cosine is estimated.
 
         Raises:
             InvalidInputError: If `vector` is not one list of finite numbers, or the scope's filter
@@ -203,8 +208,11 @@ class View:
         if len(matrix := as_matrix(vector)) != 1:
             raise InvalidInputError("a query must be one vector")
         embed_missing = embed and partial(self._reader.embed, scope, embed)
-        query = VectorQuery(matrix, own_model(self.origin, model), metric, embed_missing, text)
-        return self._searcher.by_vector(self._request(scope, limit, offset), query)
+        embed_topic = embed_query and (lambda topic: as_matrix(embed_query(topic)))
+        name = own_model(self.origin, model)
+        query = VectorQuery(matrix, name, metric, embed_missing, text, embed_topic)
+        search = self._searcher.hybrid if hybrid else self._searcher.by_vector
+        return search(self._request(scope, limit, offset), query)
 
     def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
         """Return the unit vectors by which `nearest` ranked a record, one in each row.

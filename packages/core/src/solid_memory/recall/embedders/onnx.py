@@ -3,18 +3,20 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solid_memory.errors import PluginError
 
-MINILM = "minilm"
+T = TypeVar("T")
+MINILM, MULTILINGUAL = "minilm", "multilingual"
 INSTALL = (
     'install the core with its "semantic" extra, as in: pip install "./packages/core[semantic]"'
 )
@@ -45,6 +47,26 @@ def _prepare() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+def load_tokenizer(folder: Path, max_tokens: int) -> Any:
+    """Return the tokenizer in a folder, set to cut long texts and not to pad short ones."""
+    import tokenizers
+
+    settings = json.loads((folder / _TOKENIZER).read_bytes())
+    cut = {"max_length": max_tokens, "strategy": "LongestFirst", "stride": 0}
+    settings.update(padding=None, truncation={**cut, "direction": "Right"})
+    tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
+    # tokenizers 1.x needs `compile`, but transformers keeps many users on 0.x.
+    return getattr(tokenizer, "compile", lambda: tokenizer)()
+
+
+def in_threads(run: Callable[[str], T], texts: list[str]) -> list[T]:
+    """Run a model on each text, on several cores if there are enough texts."""
+    if len(texts) < 2 * _THREADS:
+        return list(map(run, texts))
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(threads.map(run, texts))
+
+
 class OnnxEmbedder:
     """A mean-pooled ONNX model that runs on this machine. Pass it to `MemoryStore` as `embedder`.
 
@@ -60,7 +82,6 @@ class OnnxEmbedder:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         _prepare()
         import onnxruntime
-        import tokenizers
 
         path = Path(folder).expanduser()
         model = next((path / name for name in _MODELS if (path / name).is_file()), None)
@@ -71,12 +92,7 @@ class OnnxEmbedder:
         options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
         try:
-            settings = json.loads((path / _TOKENIZER).read_bytes())
-            cut = {"max_length": _TOKENS, "strategy": "LongestFirst", "stride": 0}
-            settings.update(padding=None, truncation={**cut, "direction": "Right"})
-            tokenizer = tokenizers.Tokenizer.from_str(json.dumps(settings))
-            # tokenizers 1.x needs `compile`, but transformers keeps many users on 0.x.
-            self._tokenizer: Any = getattr(tokenizer, "compile", lambda: tokenizer)()
+            self._tokenizer = load_tokenizer(path, _TOKENS)
             self._start = partial(
                 onnxruntime.InferenceSession, model, options, ["CPUExecutionProvider"]
             )
@@ -95,10 +111,7 @@ class OnnxEmbedder:
         if self._process != os.getpid():
             # Another thread may have been inside the old session when this process was forked.
             self._retired, self._session, self._process = self._session, self._start(), os.getpid()
-        if len(texts) < 2 * _THREADS:
-            return list(map(self._embed, texts))
-        with ThreadPoolExecutor(_THREADS) as threads:
-            return list(threads.map(self._embed, texts))
+        return in_threads(self._embed, texts)
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
@@ -122,21 +135,26 @@ class _MiniLm(OnnxEmbedder):
 
 @cache
 def load_minilm() -> OnnxEmbedder:
-    """Return the default model from Hugging Face's cache, downloading it only if it is missing."""
+    """Return the default model for English."""
+    return _MiniLm(model_folder(_REPOSITORY, _REVISION, _MODELS[0]))
+
+
+def model_folder(repository: str, revision: str, weights: str) -> Path:
+    """Return a model's folder in Hugging Face's cache, after downloading any missing file."""
     _prepare()
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # This follows the cache's documented layout, as importing the hub's client takes 0.2 seconds.
-    folder = Path(HF_HUB_CACHE, "models--" + _REPOSITORY.replace("/", "--"), "snapshots", _REVISION)
-    for name in (_MODELS[0], _TOKENIZER):
+    folder = Path(HF_HUB_CACHE, "models--" + repository.replace("/", "--"), "snapshots", revision)
+    for name in (weights, _TOKENIZER):
         if not (folder / name).is_file():
             from huggingface_hub import hf_hub_download
 
             try:
-                hf_hub_download(_REPOSITORY, name, revision=_REVISION, token=False)
+                hf_hub_download(repository, name, revision=revision, token=False)
             except Exception as error:
                 raise PluginError(
-                    f"the model {_REPOSITORY} can't be downloaded ({type(error).__name__}). "
+                    f"the model {repository} can't be downloaded ({type(error).__name__}). "
                     + WITHOUT
                 ) from error
-    return _MiniLm(folder)
+    return folder
