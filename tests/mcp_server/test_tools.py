@@ -243,7 +243,7 @@ async def test_forgetting_covers_the_copies(quick):
     [
         ("remember", {"text": "  "}, "done. text: String should have at least 1"),
         ("remember", {"text": "x" * 10_001}, "at most 10000"),
-        ("remember", {"text": "x", "conversation": "our chat"}, "http(s) URL"),
+        ("remember", {"text": "x", "conversation": "c" * 301}, "at most 300"),
         ("remember", {"text": "My password is x"}, "it holds a password"),
         ("recall", {"limit": 51}, "50"),
         ("get", {"id": "../settings/owners"}, "directly in the store"),

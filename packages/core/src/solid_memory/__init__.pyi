@@ -63,6 +63,11 @@ from .model.graph import (
 from .model.iri import memory_subject as memory_subject
 from .model.mapping import Draft as Draft, Put as Put, RecordMapping as RecordMapping
 from .model.merge import merge_text as merge_text
+from .model.turns import (
+    TurnInfo as TurnInfo,
+    conversation_iri as conversation_iri,
+    turn_info as turn_info,
+)
 from .model.users import (
     OWNER as OWNER,
     in_tenant as in_tenant,
@@ -71,6 +76,7 @@ from .model.users import (
     stored_user as stored_user,
 )
 from .model.vocab import MEM as MEM, MEMORY_ITEM as MEMORY_ITEM
+from .model.zones import in_timezone as in_timezone
 from .plugins.formats import (
     AdapterRecord as AdapterRecord,
     Contents as Contents,
@@ -93,6 +99,7 @@ from .recall.conditions import compile_filter as compile_filter
 from .recall.embedders.onnx import OnnxEmbedder as OnnxEmbedder
 from .recall.embedders.openai import OpenAIEmbedder as OpenAIEmbedder
 from .recall.query import Query as Query, search_memories as search_memories
+from .recall.request import Results as Results
 from .recall.searcher import Hit as Hit
 from .recall.timeline import Period as Period
 from .repository.annexes import Annex as Annex, Annexes as Annexes

@@ -11,7 +11,7 @@ from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_pat
 from langgraph.store.base.embed import EmbeddingsLambda
 
 from solid_memory import InvalidInputError, Put, Record, View
-from solid_memory_langchain.mapping import ItemValue, settings_of
+from solid_memory_langchain.mapping import ItemValue, settings_of, without_turn_fields
 
 Vector = list[float]
 Loop = asyncio.AbstractEventLoop | None
@@ -74,7 +74,13 @@ class Indexer:
         """Return the texts to embed for a value. An item's own `fields` override the setting."""
         paths = self._fields if fields is None else fields or ()
         try:
-            return [text for path in paths for text in get_text_at_path(value, path)]
+            return [
+                text
+                for path in paths
+                for text in get_text_at_path(
+                    without_turn_fields(value) if path == "$" else value, path
+                )
+            ]
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidInputError(f"the value can't be stored as JSON: {error}") from None
 

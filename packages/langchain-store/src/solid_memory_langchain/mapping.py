@@ -23,6 +23,7 @@ Path = tuple[str, ...]
 # The fields in which langmem, deepagents and LangGraph's guides put an item's text. The first one
 # that is not empty becomes the memory's text.
 _TEXT_PATHS = (("content",), ("content", "content"), ("text",), ("data",), ("memory",))
+_LONGEST_NAME = 200
 
 
 class ItemValue(dict[str, Any]):
@@ -78,6 +79,17 @@ def _render(value: object, indent: str = "") -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
+def without_turn_fields(value: dict[str, Any]) -> dict[str, Any]:
+    """Return a value without a valid `conversation` or `created_at`, unless it has nothing else."""
+    name, created = solid_memory.turn_info(value)
+    # Some apps keep a whole transcript under "conversation", and that must stay searchable.
+    is_name = name and len(name) <= _LONGEST_NAME and "\n" not in name
+    left_out = {"conversation": is_name, "created_at": created}
+    if not (is_name or created):
+        return value
+    return {key: item for key, item in value.items() if not left_out.get(key)} or value
+
+
 def text_fields(memory: Memory) -> dict[str, Any]:
     """Return a memory's text in each field that langmem and LangGraph's guides read."""
     text = memory.text
@@ -102,6 +114,7 @@ class LangGraphMapping:
     def to_draft(self, value: dict[str, Any]) -> Draft:
         item = value if isinstance(value, ItemValue) else ItemValue(value)
         native: dict[str, Any] = {**item.settings, "value": value}
+        former_text = None
         if texts := _texts(value):
             text = next(iter(texts.values()))
             native["text_at"] = [path for path, found in texts.items() if found == text]
@@ -109,14 +122,21 @@ class LangGraphMapping:
                 native["value"] = _replace_at(native["value"], path, None)
         else:
             try:
-                text = _render(value)
+                text = _render(content := without_turn_fields(value))
+                former_text = None if content is value else _render(value)
             except RecursionError:
                 raise solid_memory.LimitError("the value is nested too deep") from None
             except (TypeError, ValueError) as error:
                 message = f"the value can't be stored as JSON: {error}"
                 raise solid_memory.InvalidInputError(message) from None
         return solid_memory.Draft(
-            text, native, rendered=not texts, fields=item.dates, expires=item.expires
+            text,
+            native,
+            rendered=not texts,
+            fields=item.dates,
+            expires=item.expires,
+            turn=solid_memory.turn_info(value),
+            former_text=former_text,
         )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:

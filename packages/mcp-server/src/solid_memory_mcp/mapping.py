@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from solid_memory import Draft, Memory
 
 FRAMEWORK = "mcp"
+_NOT_FIELDS = ("text", "conversation")
 
 
 class McpMapping:
     """Stores a record's text, tags and conversation directly in the fields of a memory."""
 
     def to_draft(self, value: dict[str, Any]) -> Draft:
-        fields = {name: item for name, item in value.items() if name != "text"}
-        return solid_memory.Draft(value["text"], {}, fields=fields)
+        fields = {name: item for name, item in value.items() if name not in _NOT_FIELDS}
+        turn = solid_memory.TurnInfo(value.get("conversation"))
+        return solid_memory.Draft(value["text"], {}, fields=fields, turn=turn)
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
         return {"text": memory.text, "keywords": list(memory.keywords)}

@@ -10,7 +10,6 @@ from pydantic import Field, StringConstraints
 
 from solid_memory import (
     ConflictError,
-    MemoryData,
     MemoryStore,
     Put,
     Record,
@@ -76,7 +75,7 @@ class Tools:
         text: Text,
         tags: Tags = [],  # noqa: B006 (the schema's default)
         conversation: Annotated[
-            str, Field(max_length=300, description="This conversation's URL, only if you know it")
+            str, Field(max_length=300, description="This conversation's name or URL, if it has one")
         ] = "",
     ) -> Saved:
         """Save one lasting fact about the user, for you and their other assistants to recall later.
@@ -87,10 +86,8 @@ class Tools:
         update instead.
         """
         view, value = self._view(context), {"text": text, "keywords": tags}
-        if conversation:
-            if MemoryData("", generated_by=conversation).generated_by is None:
-                raise ToolError("Not saved: conversation must be an http(s) URL, or be left out.")
-            value["generated_by"] = conversation
+        if conversation.strip():
+            value["conversation"] = conversation
         with self._remember_lock:
             known = (record.memory for record in view.with_text(text, self._scope()))
             # Ignore a copy that expires, because the fact would be lost when it does.

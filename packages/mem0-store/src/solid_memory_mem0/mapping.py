@@ -88,10 +88,8 @@ class Mem0Mapping:
             rendered=not has_text,
             private=not has_text or bool(value.get("run_id")) or (of_an_agent and not opted_in),
             expires=_end_of(day) if (day := value.get("expiration_date")) else None,
-            fields={
-                "created": _time(value.get("created_at")),
-                "modified": _modified_at(value),
-            },
+            fields={"modified": _modified_at(value)},
+            turn=solid_memory.turn_info(value),
         )
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:

@@ -234,10 +234,10 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
 
         The result is None where `search` counts the keywords itself, so that mem0 adds none.
         """
+        view = complete_view_for(self.views, self.collection_name, filters)
         if self._ranks_for_mem0(top_k):
             return None
         scope = self.scope(filters, optional=_OPTIONAL_IDS)
-        view = complete_view_for(self.views, self.collection_name, filters)
         found = view.recall(query, scope, limit=top_k, keywords_only=True)
         return self._rows(found, scope)
 

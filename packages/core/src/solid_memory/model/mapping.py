@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from solid_memory.model.data import Memory
 from solid_memory.model.statement import Statement
+from solid_memory.model.turns import TurnInfo
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -35,6 +36,10 @@ class Draft(NamedTuple):
     """When the record expires, or None if it never does."""
     statement: Statement | None = None
     """The names of the subject, predicate and object of a relation that the record states."""
+    turn: TurnInfo = TurnInfo()
+    """The record's conversation and time, as `turn_info` reads them."""
+    former_text: str | None = None
+    """The text that an earlier version of the mapping made. If that was forgotten, so is this."""
 
 
 class Put(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from solid_memory.backends.protocol import ABSENT
-from solid_memory.errors import InvalidInputError, LimitError, NotFoundError
+from solid_memory.errors import DocumentError, InvalidInputError, LimitError, NotFoundError
 from solid_memory.index.column import Matrix
 from solid_memory.index.index import Index
 from solid_memory.index.vectors import as_matrix
@@ -13,9 +13,10 @@ from solid_memory.model.data import Memory, Values, clean_values
 from solid_memory.model.fields import FIELDS, STRING
 from solid_memory.model.jsontext import to_json
 from solid_memory.model.limits import COLLECTION_LABELS
-from solid_memory.model.mapping import Collection, Put, RecordMapping
+from solid_memory.model.mapping import Collection, Draft, Put, RecordMapping
 from solid_memory.model.statement import Statement
 from solid_memory.model.times import now
+from solid_memory.model.turns import conversation_iri
 from solid_memory.model.users import person
 from solid_memory.recall.embedding import own_model
 from solid_memory.repository.derived import erase_if_stale, source_fields
@@ -27,7 +28,7 @@ from solid_memory.repository.repository import Repository
 from solid_memory.repository.retry import attempts
 from solid_memory.repository.updates import checked_changes
 from solid_memory.store.lookup import Found, Lookup
-from solid_memory.store.values import Delete
+from solid_memory.store.values import Delete, Record
 from solid_memory.store.visibility import App
 
 _log = logging.getLogger("solid_memory")
@@ -113,7 +114,8 @@ class Writer:
             check_etag(live.memory.id if live else found.next_id, live, put.if_match)
         if live and found.foreign_user:
             return self._put_foreign(index, put, live, found.foreign_user)
-        (values, statement), vectors = self.values(put), self.vectors(put)
+        draft = self.draft(put)
+        (values, statement), vectors = self.values(put, draft), self.vectors(put)
         text = values["text"]
         # A record with no user may keep its text, even if an equal one in its collection is
         # forgotten.
@@ -122,10 +124,15 @@ class Writer:
         )
         if not keeps_text and self._withholds(index, text, put.user, put.collection):
             return []
+        former = None if keeps_text else draft.former_text
+        if former and self._withholds(index, former, put.user, put.collection):
+            return []
         if live:
             if statement:
                 raise InvalidInputError("a statement can't be overwritten; give it a new key")
-            values["created"] = live.memory.created or values.get("created")
+            values["created"] = draft.turn.created or live.memory.created or values.get("created")
+            if self._names_conversation(live.memory):
+                values.setdefault("generated_by", None)
             values["modified"] = values.get("modified") or now()
             return [_Step(put, Edit(live.memory.id, values, live, vectors))]
         if len(put.collection) > COLLECTION_LABELS:
@@ -141,7 +148,19 @@ class Writer:
             return [_Step(put, release, final=False)]
         # The time is set here, so that new and overwritten records are in the order of their puts.
         values["created"] = values.get("created") or now()
+        if draft.turn.created:
+            values.setdefault("modified", now())
         return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
+
+    def _names_conversation(self, memory: Memory) -> bool:
+        """Return whether an own memory's `generated_by` came from its record's value."""
+        if memory.generated_by is None:
+            return False
+        try:
+            value = Record(self._mapping, memory, memory.collection).value
+        except DocumentError:
+            return False
+        return self._mapping.to_draft(value).turn.conversation is not None
 
     def _put_foreign(self, index: Index, put: Put, live: Stored, user: str) -> list[_Step]:
         """Return the step that edits a foreign memory, of which an app may change only the text."""
@@ -168,16 +187,26 @@ class Writer:
         who = person(self._app.label(user), self._repository.owners)
         return was_forgotten(index, text, who, self._origin, collection)
 
-    def values(self, put: Put) -> tuple[Values, Statement | None]:
+    def draft(self, put: Put) -> Draft:
+        """Return the mapping's draft of a put's value."""
+        if not isinstance(put.value, dict):
+            raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
+        return self._mapping.to_draft(put.value)
+
+    def values(self, put: Put, draft: Draft | None = None) -> tuple[Values, Statement | None]:
         """Return the fields that a put sets on an own record, and any relation that it states."""
         source = put.derived_from
         if source and not (source.origin and source.url.startswith(self._repository.base)):
             raise InvalidInputError("derived_from must be an adapter's record in this store")
-        if not isinstance(put.value, dict):
-            raise InvalidInputError(f"a record must be a dict, not {type(put.value).__name__}")
-        draft = self._mapping.to_draft(put.value)
+        draft = draft or self.draft(put)
         user = self._app.label(put.user)
         given = {**(draft.fields or {}), "text": draft.text, "user": user and str(user)}
+        if draft.turn.conversation:
+            # Each user's turns are linked separately. With no user, only a collection parts them.
+            scope = (self._origin,) if user else (self._origin, *put.collection)
+            given["generated_by"] = conversation_iri(draft.turn.conversation, *scope)
+        if draft.turn.created:
+            given["created"] = draft.turn.created
         if reserved := given.keys() & {"invalidated_at", "embedding_ref"}:
             raise InvalidInputError(f"a mapping can't set {reserved.pop()}")
         values = {
