@@ -17,7 +17,8 @@ from tests.support.doubles import NoteMapping
         ("bcfghjklnp", " ", "pandas"),
     ],
 )
-def test_the_last_word_of_a_long_query_finds_its_memory(quick, letters, space, wanted):
+def test_the_last_word_of_a_long_query_finds_its_memory(opened, letters, space, wanted):
+    quick = opened(":memory:", embedder=None)
     rng = random.Random(1)
     words = ["".join(rng.choices(letters, k=6)) for _ in range(8000)]
     quick.create_many(

@@ -287,7 +287,7 @@ def test_a_date_alone_matches_only_a_question_about_that_time(words):
     assert recalled(words, "quantum chromodynamics in 2023") == []
     for query in ("What happened on 8 May 2023?", "Which trip was booked in May?"):
         assert recalled(words, query)[0] == "Booked a trip to Rome"
-    assert "date" not in words.recall("What happened yesterday?")[0].signals
+    assert words.recall("What happened yesterday?") == []
 
 
 def test_a_script_that_the_model_cannot_read_is_ranked_by_its_words(quick):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import itertools
 
 import httpx
 import pytest
@@ -48,6 +49,11 @@ class Machine(RuleBasedStateMachine):
         )
         self.stores = [self.open(0), self.open(1)]
         self.model = {}
+        self.numbers = itertools.count()
+
+    def unique(self, text):
+        """A forget covers every copy of a text, which other tests check, so this makes none."""
+        return f"{next(self.numbers)} {text}"
 
     def teardown(self):
         for store in self.stores:
@@ -72,6 +78,7 @@ class Machine(RuleBasedStateMachine):
         rows=st.lists(st.tuples(texts, users, tags), min_size=1, max_size=3),
     )
     def create(self, handle, rows):
+        rows = [(self.unique(text), *rest) for text, *rest in rows]
         made = self.stores[handle].create_many(
             MemoryData(text, user=user, keywords=keywords) for text, user, keywords in rows
         )
@@ -81,6 +88,8 @@ class Machine(RuleBasedStateMachine):
 
     @rule(handle=handles, id=ids, condition=conditions, text=texts)
     def update(self, handle, id, condition, text):
+        text = self.unique(text)
+
         def write(store, etag):
             return store.update(id, text=text, if_match=etag)
 
@@ -88,6 +97,8 @@ class Machine(RuleBasedStateMachine):
 
     @rule(handle=handles, id=ids, condition=conditions, text=texts, keywords=tags)
     def replace(self, handle, id, condition, text, keywords):
+        text = self.unique(text)
+
         def write(store, etag):
             return store.replace(id, MemoryData(text, keywords=keywords), if_match=etag)
 

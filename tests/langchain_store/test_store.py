@@ -169,7 +169,7 @@ def test_scores_are_the_built_in_stores_cosines(store, elsewhere):
         each.put(ALICE, "several", {"text": "x", "tags": ["cat", "green tea"]}, index=["tags[*]"])
         each.put(ALICE, "unindexed", {"text": "green tea"}, index=False)
     embedder = WordEmbedder()
-    found = indexed(elsewhere, embedder).search(ALICE, query="green tea")
+    found = indexed(elsewhere, embedder, ranking="vector").search(ALICE, query="green tea")
     expected = theirs.search(ALICE, query="green tea")
     assert keys(found) == keys(expected) == ["several", "near", "far", "unindexed"]
     assert [item.score for item in found] == pytest.approx([item.score for item in expected])

@@ -114,7 +114,7 @@ def test_all_that_match_are_forgotten_and_erased_in_bulk(quick, visit):
     page.get_by_label("All 71").check()
     press(page, "Erase selected…")
     expect(page.locator("#whose")).to_have_text("About: bob (71)")
-    quick.create("arrived since", user="bob")
+    quick.create("a fact that arrived since", user="bob")
     press(page, "Erase for good")
     expect(page.get_by_role("alert")).to_contain_text("has changed")
     assert len(quick.all()) == 122

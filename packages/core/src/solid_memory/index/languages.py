@@ -22,11 +22,10 @@ quando você ele ela eu gosta mora trabalha usuário ao aos é
 che di della nel nella sono ho mio mia miei quale quali cosa perché gli alla ogni piace lavora è
 het een ik niet zijn heeft heb mijn voor naar waar welke wat hoe wanneer woont werkt ook maar
 och är jag har inte att på min mitt vad vilken hur och og jeg ikke til hvor hvad hva af av
-się jest nie że na jak jaki jaka jakie gdzie czy kiedy czym kto mój moja moje mam jestem jako użytkownik od po dla
-lubi mieszka pracuje jsem jsou není mám kde jaký
-ve bir bu için ile çok hangi nerede nasıl kaç
-nedir değil benim kullanıcı neden kim mı mu olarak
-și este sunt cu pentru unde olen ovat että missä mikä egy és hogy nem hol
+się jest nie że na jak jaki jaka jakie gdzie czy kiedy czym kto mój moja moje mam
+jestem jako użytkownik od po dla lubi mieszka pracuje jsem jsou není mám kde jaký
+ve bir bu için ile çok hangi nerede nasıl kaç nedir değil benim kullanıcı neden kim mı mu
+olarak și este sunt cu pentru unde olen ovat että missä mikä egy és hogy nem hol
 yang saya tidak dengan untuk adalah apa suka tinggal dari tôi của không là có và
 """
 _ENGLISH = """

@@ -8,6 +8,7 @@ import numpy as np
 from solid_memory.errors import LimitError
 from solid_memory.index import text_features
 from solid_memory.index.column import Positions
+from solid_memory.index.languages import ENGLISH, language_of
 from solid_memory.index.selection import Selection
 from solid_memory.index.words import query_terms, terms
 from solid_memory.model.fields import STRING
@@ -38,6 +39,8 @@ class Question(NamedTuple):
     text: str
     topic: str
     """The text without the words that only frame it or name a time. It can be empty."""
+    is_english: bool
+    """Whether the text shows no sign of another language."""
     date: NamedDate | None
     """The time from which memories are wanted, if the query names one."""
     asks_for_all: bool
@@ -49,16 +52,19 @@ def read_question(text: str) -> Question:
     if len(STRING.clean("query", text)) > QUERY_CHARACTERS:
         raise LimitError(f"the query is over the limit of {QUERY_CHARACTERS:,} characters")
     date = named_date(text)
-    topic = text.replace(date.words, " ") if date else text
+    topic = date.rest if date else text
     frame = _FRAME.match(topic)
     topic = topic[frame.end() :].lstrip() if frame else topic
     is_open = frame or _ALL_ABOUT.search(topic)
-    asks_for_all = bool((date or is_open) and _VAGUE.issuperset(query_terms(f"{topic} happened")))
+    is_vague = bool(is_open) and _VAGUE.issuperset(query_terms(f"{topic} happened"))
+    asks_for_all = is_vague or bool(date and date.asks_for_all)
     is_wanted = date and (asks_for_all or date.narrows_a_topic)
     # A date such as "8 May" means the same in a memory, but "yesterday" does not.
-    if date and date.is_exact:
+    if date and not date.is_relative and not asks_for_all:
         topic = text
-    return Question(text, topic, date if is_wanted else None, asks_for_all)
+    return Question(
+        text, topic, language_of(text) == ENGLISH, date if is_wanted else None, asks_for_all
+    )
 
 
 def names_in(selection: Selection, query: str) -> dict[str, Positions]:

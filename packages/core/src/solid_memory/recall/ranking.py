@@ -17,6 +17,7 @@ from solid_memory.index.words import query_terms, terms
 from solid_memory.recall import turns
 from solid_memory.recall.dates import NamedDate
 from solid_memory.recall.question import Question, names_in
+from solid_memory.recall.request import Filter
 from solid_memory.recall.second_hop import shared_rare_words
 
 WEIGHTS = {
@@ -30,7 +31,7 @@ WEIGHTS = {
     "small talk": 2.5,
     "length": 1.0,
     "assistant": 1.5,
-    "speaker": 3.0,
+    "speaker": 4.0,
     "date": 3.5,
     "time words": 1.5,
     "conversation": 0.2,
@@ -38,6 +39,8 @@ WEIGHTS = {
 }
 # A text with more terms than this has more chances to match by luck, up to a largest penalty.
 _USUAL_LENGTH, _MAX_LENGTH_PENALTY = 80, 2.5
+# It takes about this many long texts to crowd the others out, and fewer lose less.
+_CROWD = 10
 # People mention an event for a while afterwards, so the date signal decays over this many seconds.
 _DATE_DECAY = 7 * 86400
 # The mean and the spread of unrelated texts' cosines.
@@ -46,6 +49,8 @@ _UNRELATED, _NOISE = 0.04, 0.075
 _FAINT, _LIKELY, _CERTAIN = 0.12, 0.18, 0.33
 _SHARE_OF_BEST = 0.4
 _ABOUT_A_PERSON = re.compile(r"\b(?:i|me|my|we|our|she|her|he|his|him|they|their|user)\b", re.I)
+_ASKS = re.compile("[?？؟]")
+_ONE_WORD = re.compile(r"\s*[^\W\d\u2e80-\uffff]{1,30}[?.\s]*")
 _ASKS_WHEN = re.compile(r"\b(?:^when|how long|(?:what|which) (?:year|month|day|date|time))\b", re.I)
 _ASKS_THE_ASSISTANT = re.compile(
     r"\b(?:(?:did|had|have) you|your|assistant"
@@ -72,12 +77,12 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    selection: Selection, question: Question, cosines: Scores | None, *, is_filtered: bool
+    selection: Selection, question: Question, cosines: Scores | None, wanted: Filter | None
 ) -> Ranking:
     """Score every memory in a selection for a question, and decide which of them match it.
 
     `cosines` is None if there is no model. Otherwise it has 0 for an unrelated text, and NaN for a
-    memory that has no vector yet. `is_filtered` says that a filter will reject some memories.
+    memory that has no vector yet. `wanted` is the request's filter, if it has one.
     """
     visible, corpus, signals = selection.visible, selection.corpus, dict[str, Scores]()
 
@@ -90,13 +95,14 @@ def rank(
     asked = query_terms(question.topic)
     matches = corpus.match(asked)
     matched, coverage = matches.bm25 > 0, matches.coverage()
-    add("keywords", matches.bm25)
+    # In other languages, one shared character or small word is often chance.
+    add("keywords", matches.bm25 if question.is_english else matches.bm25 * coverage)
     if cosines is not None:
         add("meaning", _meaning(cosines, visible, coverage))
-        matched |= _close_in_meaning(selection, cosines, question, matched, is_filtered)
+        matched |= _close_in_meaning(selection, cosines, question, matched, wanted)
     add("every word", coverage > 0.999)
-    if wanted := [t for each in {*_IDENTIFIER.findall(question.topic)} for t in terms(each)[-1:]]:
-        add("identifier", np.bincount(corpus.containing(wanted), minlength=len(visible)) > 0)
+    if codes := [t for each in {*_IDENTIFIER.findall(question.topic)} for t in terms(each)[-1:]]:
+        add("identifier", np.bincount(corpus.containing(codes), minlength=len(visible)) > 0)
     if (links := selection.links()) is not None:
         own = total()
         add("nearby words", turns.nearby_words(matches, links, np.count_nonzero(visible)))
@@ -127,9 +133,9 @@ def _by_form(selection: Selection, question: Question) -> Iterator[tuple[str, Sc
     present = np.bitwise_or.reduce(features, initial=0)
     if present & text_features.SMALL_TALK:
         yield "small talk", -(features & text_features.SMALL_TALK > 0).astype(np.float32)
-    if lengths.max(initial=0) > _USUAL_LENGTH:
+    if long := np.count_nonzero(selection.visible & (lengths > _USUAL_LENGTH)):
         excess = np.log(np.maximum(lengths / _USUAL_LENGTH, 1))
-        yield "length", -np.minimum(excess, _MAX_LENGTH_PENALTY)
+        yield "length", np.minimum(excess, _MAX_LENGTH_PENALTY) * -min(1, (long - 1) / _CROWD)
     if present & text_features.BY_ASSISTANT and not _ASKS_THE_ASSISTANT.search(question.text):
         yield "assistant", -(features & text_features.BY_ASSISTANT > 0).astype(np.float32)
     if names := names_in(selection, question.text):
@@ -169,22 +175,30 @@ def _meaning(cosines: Scores, visible: Mask, coverage: Scores) -> Scores:
 
 
 def _close_in_meaning(
-    selection: Selection, cosines: Scores, question: Question, matched: Mask, is_filtered: bool
+    selection: Selection, cosines: Scores, question: Question, matched: Mask, wanted: Filter | None
 ) -> Mask:
     """Return a mask of the memories that are close in meaning.
 
     A partition has none if no keyword matched in it and its best cosine could be chance. Each is
     judged on its own and before any filter, so that a narrower search never loses a match.
     """
-    visible, each = selection.visible, selection.per_partition
+    visible, each, text = selection.visible, selection.per_partition, question.text
     best = each(np.fmax, cosines * visible)
     by_chance = _UNRELATED + _NOISE * np.sqrt(2 * np.log(each(np.add, visible.astype(int)) + 25))
-    needed, share = np.minimum(by_chance, _CERTAIN), 0 if is_filtered else _SHARE_OF_BEST
-    # A question about a person, or a one-word topic, probably has an answer in other words.
-    if _ABOUT_A_PERSON.search(question.text) or question.topic.strip(" ?.").isalpha():
-        needed, share = _LIKELY, 0
+    needed, threshold = np.minimum(by_chance, _CERTAIN), best * _SHARE_OF_BEST
+    # A question about a person, or a one-word topic, probably has an answer in other words. Other
+    # languages often leave the person out.
+    if _ABOUT_A_PERSON.search(text) or (not question.is_english and _ASKS.search(text)):
+        needed, threshold = _FAINT, 0
+    elif wanted is not None:
+        # Memories that the filter rejects must not raise the threshold for those that it accepts.
+        nearest = selection.ranked(cosines, cosines > _FAINT)
+        passing = next((cosine for memory, cosine in nearest if wanted.passes(memory)), 0)
+        threshold = np.minimum(threshold, passing * _SHARE_OF_BEST)
+    if _ONE_WORD.fullmatch(question.topic):
+        needed = np.minimum(needed, _LIKELY)
     has_answer = each(np.logical_or, matched) | (best > needed)
-    close: Mask = has_answer & (cosines > np.maximum(_FAINT, best * share))
+    close: Mask = has_answer & (cosines > np.maximum(_FAINT, threshold))
     return close
 
 

@@ -96,7 +96,7 @@ class Searcher:
         self.model.warn_if_missing()
         with self.model.similarity(partial(self.select, request), question) as found:
             selection = found.selection
-            ranking = rank(selection, question, found.cosines, is_filtered=bool(request.filter))
+            ranking = rank(selection, question, found.cosines, request.filter)
             ranked = _ranked(request, selection, ranking.scores, ranking.matched, unmatched)
             results = request.page(ranked)
             for hit in results:
@@ -123,7 +123,7 @@ class Searcher:
         with self._app_model.compare(select, query) as found:
             selection = found.selection
             cosines = meaning_of(found, question, query, topic)
-            ranking = rank(selection, question, cosines, is_filtered=bool(request.filter))
+            ranking = rank(selection, question, cosines, request.filter)
             ranked = _ranked(request, selection, ranking.scores, ~np.isnan(cosines), True)
             both = (_passing(request, each) for each in (ranked, _nearest(request, found, query)))
             rescored = ((memory, score) for (memory, _), (_, score) in zip(*both, strict=True))

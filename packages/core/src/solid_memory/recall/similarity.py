@@ -15,7 +15,7 @@ import numpy as np
 from solid_memory.errors import PluginError
 from solid_memory.index.column import Mask, Matrix, Scores
 from solid_memory.index.index import Index
-from solid_memory.index.languages import CLEARLY_OTHER, ENGLISH, language_of
+from solid_memory.index.languages import CLEARLY_OTHER
 from solid_memory.index.selection import Selection
 from solid_memory.index.text_features import LANGUAGE_SHIFT
 from solid_memory.model.data import Memory
@@ -93,7 +93,7 @@ class StoreModel:
                 yield Similarity(selection)
                 return
             text = text_to_embed(selection, question)
-            shares = self._shares(selection, language_of(question.text) != ENGLISH)
+            shares = self._shares(selection, not question.is_english)
         try:
             queries = [
                 _Query(backlog, part, backlog.embedder.embed_query(text))
