@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 
@@ -12,11 +13,26 @@ from numpy.typing import NDArray
 from solid_memory.backends.layout import is_member
 from solid_memory.backends.protocol import Changed
 from solid_memory.index.column import Column, Mask
-from solid_memory.index.words import normal_text
+from solid_memory.index.words import fold_label, normal_text
 from solid_memory.model.data import Memory, has_lost_labels
 from solid_memory.model.users import OWNER
 
 _MIN_DEAD_TO_REBUILD = 1000
+
+
+@dataclass(frozen=True)
+class AnySpelling:
+    """A wanted value that stands for every string for which `fold_label` returns `folded`."""
+
+    folded: str
+
+
+def spelt_as(wanted: Sequence[object], known: Collection[object]) -> list[object]:
+    """Return the wanted values, with each `AnySpelling` replaced by the known ones that it fits."""
+    found = [each for each in wanted if not isinstance(each, AnySpelling)]
+    if folded := {each.folded for each in wanted if isinstance(each, AnySpelling)}:
+        found += [each for each in known if isinstance(each, str) and fold_label(each) in folded]
+    return found
 
 
 class Facet:
@@ -96,7 +112,8 @@ class Facets:
         size = len(self.alive)
         if facet is None:
             return None
-        return reduce(np.logical_or, (facet.having(str(v), size) for v in values))
+        masks = (facet.having(str(value), size) for value in spelt_as(values, facet.values))
+        return reduce(np.logical_or, masks, np.zeros(size, np.bool_))
 
     def passing(self, key: object, test: Callable[[Memory], bool], among: Mask | None) -> Mask:
         """Return the rows of `among` that pass a test. The result for the last `key` is cached."""

@@ -9,7 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from solid_memory.index.column import Mask, Positions, Scores, joined
+from solid_memory.index.expansion import Expansion
 from solid_memory.index.postings import Postings
+from solid_memory.index.text_features import LANGUAGE_SHIFT
+from solid_memory.index.words import query_words
 
 _K1 = 1.2
 _B = 0.75
@@ -123,7 +126,40 @@ class Corpus:
 
     def match(self, query_terms: Sequence[str]) -> Matches:
         """Score all memories for some distinct terms. Each gets the score of its best passage."""
-        rows, counts, sizes = self._postings(query_terms)
+        return self._scored(*self._postings(query_terms))
+
+    def match_text(self, query: str) -> Matches:
+        """Score all memories as `match` does for a query's terms, and with approximate matches.
+
+        Another form of a word, a compound or a typo counts as a fraction of the term itself.
+        """
+        words = query_words(query)
+        rows, counts, sizes = self._postings(list(words))
+        if not self._count:
+            return self._scored(rows, counts, sizes)
+        starts = [0, *accumulate(sizes.tolist())]
+        has_foreign = self.features.max() >> LANGUAGE_SHIFT
+        expansion = Expansion(
+            self._starts, self._allowed, self._is_foreign if has_foreign else None
+        )
+        found = expansion.matches(query, words, lambda i: rows[starts[i] : starts[i + 1]])
+        for i in sorted(found, reverse=True):
+            (near, weight), start, end = found[i], starts[i], starts[i + 1]
+            # `unique` takes the first of equal rows, which is the exact match if there is one.
+            merged, first = np.unique(np.append(rows[start:end], near), return_index=True)
+            shares = np.append(counts[start:end], np.full(len(near), weight, np.float32))[first]
+            rows = np.concatenate([rows[:start], merged, rows[end:]])
+            counts = np.concatenate([counts[:start], shares, counts[end:]])
+            sizes[i] = len(merged)
+        return self._scored(rows, counts, sizes)
+
+    def _is_foreign(self, rows: Positions) -> Mask:
+        """Return which of some rows belong to a memory that is not in English."""
+        features = self.features[rows if self.positions is None else self.positions[rows]]
+        foreign: Mask = features >= 1 << LANGUAGE_SHIFT
+        return foreign
+
+    def _scored(self, rows: Positions, counts: Scores, sizes: Positions) -> Matches:
         is_all = self._count == len(self.lengths)
         total = float(self.lengths.sum() if is_all else self.lengths.sum(where=self._allowed)) or 1
         length_norm = 1 / (1 - _B + self.lengths * np.float32(_B * self._count / total))

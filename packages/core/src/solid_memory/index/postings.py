@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable
-from itertools import compress
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from solid_memory.index.column import Column, Mask
 from solid_memory.index.passages import passages
 from solid_memory.index.text_features import extract_features
-from solid_memory.index.words import terms
+from solid_memory.index.vocabulary import Vocabulary
+from solid_memory.index.words import extra_terms, terms
 from solid_memory.model.data import Memory
 
 Integers = NDArray[np.int32]
@@ -44,6 +45,8 @@ class Postings:
         """The slot of each row. Most memories are one passage."""
         self.features = Column(np.uint8)
         """The flags from `text_features` for each slot."""
+        self._vocabulary: tuple[Vocabulary, int] | None = None
+        """The vocabulary once a query has needed it, and how many unpacked terms it covers."""
 
     def __len__(self) -> int:
         return len(self.features)
@@ -54,6 +57,23 @@ class Postings:
         if (i := self.packed.terms.get(term)) is not None:
             count += self.packed.starts.item(i + 1) - self.packed.starts.item(i)
         return count
+
+    def held(self, terms: set[str]) -> set[str]:
+        """Return those of some terms that any row holds, even that of a dead slot."""
+        return (self.packed.terms.keys() & terms) | (self._unpacked.keys() & terms)
+
+    def vocabulary(self) -> Vocabulary:
+        """Return the words of all rows, brought up to date."""
+        # It is detached while it changes, so that an exception discards it.
+        known, self._vocabulary = self._vocabulary, None
+        vocabulary, covered = known or (Vocabulary(), 0)
+        if known is None:
+            vocabulary.add(self.packed.terms)
+        if missing := len(self._unpacked) - covered:
+            new = islice(reversed(self._unpacked), missing)
+            vocabulary.add(term for term in new if term not in self.packed.terms)
+        self._vocabulary = vocabulary, len(self._unpacked)
+        return vocabulary
 
     def runs(self, numbers: dict[str, int]) -> list[Run]:
         """Return the postings of some numbered terms. Each term's rows are in ascending order."""
@@ -80,7 +100,10 @@ class Postings:
                 if i == 0:
                     flags, more = extract_features(memory.text, found)
                     features.append(flags)
-                    found += more + terms(" ".join(memory.keywords)) if memory.keywords else more
+                    found += more
+                    if tags := " ".join(memory.keywords):
+                        found += terms(tags) + extra_terms(tags)
+                found += extra_terms(passage)
                 for term, count in Counter(found).items():
                     if (posting := pairs.get(term)) is None:
                         posting = pairs[term] = array("i")
@@ -92,6 +115,7 @@ class Postings:
 
     def keep(self, alive: Mask) -> None:
         """Pack all postings, drop the dead slots' rows and unused terms, and renumber the rest."""
+        self._vocabulary = None
         old, known = self.packed, self.packed.terms
         added = [known.setdefault(term, len(known)) for term in self._unpacked]
         pairs = np.frombuffer(b"".join(self._unpacked.values()), np.int32)

@@ -37,6 +37,7 @@ class Filters(TypedDict, total=False):
     framework: str | None
     """"" matches the memories that no adapter wrote."""
     keywords: Sequence[str] | None
+    """Tags that a memory must all have, in any letter case and spacing."""
     generated_by: str | None
     since: datetime | None
     until: datetime | None
@@ -166,7 +167,7 @@ def _masks(facets: Facets, filters: Filters) -> tuple[Mask, Mask, Mask]:
         )
     )
     rest = facets.alive.values & (_is_forgotten(facets) == bool(filters.get("forgotten")))
-    if where := condition_of({name: filters.get(name) for name in _QUERY_FILTERS}):
+    if where := condition_of({name: filters.get(name) for name in _QUERY_FILTERS}, loose_tags=True):
         test, among = compile_filter(where), candidates(where, facets.with_values)
         rest &= facets.passing(where, lambda memory: test(vars(memory)), among)
     if (since := filters.get("since")) is not None:

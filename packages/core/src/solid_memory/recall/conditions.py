@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from solid_memory.errors import InvalidInputError, LimitError
+from solid_memory.index.words import fold, fold_label
 from solid_memory.model.limits import NESTING_DEPTH
 from solid_memory.model.times import parse_time
 
@@ -91,11 +92,12 @@ def _operator(name: str, operand: object, depth: int) -> Predicate:
         case "$exists":
             return lambda value: (value is not _MISSING) == bool(operand)
         case "$contains" | "$icontains":
-            if not isinstance(operand, str):
-                raise InvalidInputError(f"{name} takes a string")
-            fold = str.casefold if name == "$icontains" else str
-            part = fold(operand)
-            return lambda value: isinstance(value, str) and part in fold(value)
+            convert: Callable[[str], str] = fold if name == "$icontains" else str
+            part = convert(_as_string(name, operand))
+            return lambda value: isinstance(value, str) and part in convert(value)
+        case "$ieq":
+            label = fold_label(_as_string(name, operand))
+            return lambda value: isinstance(value, str) and fold_label(value) == label
         case "$some":
             test = compile_filter(operand, depth)
             return lambda value: (
@@ -107,6 +109,12 @@ def _operator(name: str, operand: object, depth: int) -> Predicate:
         case "$not":
             return _not(compile_filter(operand, depth))
     raise InvalidInputError(f"there is no filter operator {name!r}")
+
+
+def _as_string(name: str, operand: object) -> str:
+    if not isinstance(operand, str):
+        raise InvalidInputError(f"{name} takes a string")
+    return operand
 
 
 def _as_list(name: str, operand: object) -> list[object]:

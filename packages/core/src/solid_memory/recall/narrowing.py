@@ -8,7 +8,9 @@ from functools import partial, reduce
 import numpy as np
 
 from solid_memory.index.column import Column, Mask
+from solid_memory.index.facets import AnySpelling, spelt_as
 from solid_memory.index.partition import Partition
+from solid_memory.index.words import fold_label
 from solid_memory.model.data import Memory
 from solid_memory.model.mapping import Value
 
@@ -46,6 +48,8 @@ def _required_values(condition: object) -> Sequence[object]:
         inner = condition["$some"]
         # The index does not look into lists within lists.
         return () if isinstance(inner, Mapping) and "$some" in inner else _required_values(inner)
+    elif "$ieq" in condition:
+        return [AnySpelling(fold_label(condition["$ieq"]))]
     else:
         values = condition.get("$in") or [condition.get("$eq")]
     return values if all(isinstance(each, _SCALARS) for each in values) else ()
@@ -80,7 +84,7 @@ class FieldIndex:
     def with_values(self, values: Sequence[object]) -> Mask:
         """Return a mask of the slots whose field equals or contains any of the values."""
         mask = np.zeros(len(self._read), np.bool_)
-        for value in values:
+        for value in spelt_as(values, self._slots):
             if (slots := self._slots.get(value)) is not None:
                 mask[np.array(slots, np.intp)] = True
         return mask

@@ -52,14 +52,17 @@ def search_memories(items: Iterable[M], **query: Unpack[Query]) -> list[M]:
     ]
 
 
-def condition_of(query: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the condition on a memory's fields for every filter but `include_forgotten`."""
+def condition_of(query: Mapping[str, Any], *, loose_tags: bool = False) -> dict[str, Any]:
+    """Return the condition on a memory's fields for every filter but `include_forgotten`.
+
+    With `loose_tags`, the `keywords` filter ignores letter case and spacing.
+    """
     check_names(query, Query.__annotations__)
     parts = [
         part
         for name, wanted in query.items()
         if wanted is not None and name != "include_forgotten"
-        for part in _conditions(name, wanted)
+        for part in _conditions(name, wanted, loose_tags)
     ]
     return {"$and": parts} if parts else {}
 
@@ -72,7 +75,7 @@ def check_names(filters: Iterable[str], known: Collection[str]) -> None:
         )
 
 
-def _conditions(name: str, wanted: object) -> list[dict[str, Any]]:
+def _conditions(name: str, wanted: object, loose_tags: bool) -> list[dict[str, Any]]:
     if name == "text":
         return [{"text": {"$icontains": STRING.clean(name, wanted)}}]
     if name in ("since", "until"):
@@ -81,5 +84,7 @@ def _conditions(name: str, wanted: object) -> list[dict[str, Any]]:
     field = DATA_FIELDS[name]
     given = field._replace(kind=STRING).clean(wanted) if field.many else [wanted]
     values = [field.kind.clean(name, each) for each in given]
+    if loose_tags and name == "keywords":
+        values = [{"$ieq": each} for each in values]
     # No memory has an unsafe IRI, so that filter matches nothing. Dropping it would match all.
     return [_NEVER if v is None else {name: {"$some": v} if field.many else v} for v in values]

@@ -93,7 +93,7 @@ def rank(
         return reduce(np.add, signals.values())
 
     asked = query_terms(question.topic)
-    matches = corpus.match(asked)
+    matches = corpus.match_text(question.topic)
     matched, coverage = matches.bm25 > 0, matches.coverage()
     # In other languages, one shared character or small word is often chance.
     add("keywords", matches.bm25 if question.is_english else matches.bm25 * coverage)
