@@ -109,16 +109,18 @@ async def test_no_argument_reaches_another_users_memories(quick, user):
         assert (await other("remember", text="Bob's tea"))["status"] == "remembered"
 
 
-async def test_tools_say_what_they_do_and_read_only_has_two(quick):
+async def test_tools_say_what_they_do_and_read_only_has_three(quick):
     async with assistant(quick) as full, assistant(quick, read_only=True) as reader:
         tools = {tool.name: tool for tool in (await full.client.list_tools()).tools}
-        assert [tool.name for tool in (await reader.client.list_tools()).tools] == ["recall", "get"]
+        offered = [tool.name for tool in (await reader.client.list_tools()).tools]
+        assert offered == ["recall", "context", "get"]
         await reader.error("remember", text="x")
     assert quick.all() == []
     assert {
         n: (t.annotations.read_only_hint, t.annotations.destructive_hint) for n, t in tools.items()
     } == {
         "recall": (True, False),
+        "context": (True, False),
         "get": (True, False),
         "remember": (False, False),
         "update": (False, True),

@@ -76,7 +76,7 @@ from .model.users import (
     stored_user as stored_user,
 )
 from .model.vocab import MEM as MEM, MEMORY_ITEM as MEMORY_ITEM
-from .model.zones import in_timezone as in_timezone
+from .model.zones import in_timezone as in_timezone, in_user_zone as in_user_zone
 from .plugins.formats import (
     AdapterRecord as AdapterRecord,
     Contents as Contents,
@@ -98,6 +98,7 @@ from .recall.browsing import Page as Page
 from .recall.conditions import compile_filter as compile_filter
 from .recall.embedders.onnx import OnnxEmbedder as OnnxEmbedder
 from .recall.embedders.openai import OpenAIEmbedder as OpenAIEmbedder
+from .recall.excerpts import excerpt as excerpt
 from .recall.query import Query as Query, search_memories as search_memories
 from .recall.request import Results as Results
 from .recall.searcher import Hit as Hit
@@ -116,9 +117,16 @@ from .solid.type_index import TypeRegistration as TypeRegistration
 from .store.asynchronous import AsyncMemoryStore as AsyncMemoryStore
 from .store.fleet import Fleet as Fleet, StoreFor as StoreFor, open_stores as open_stores
 from .store.memory_store import MemoryStore as MemoryStore
+from .store.messages import Turn as Turn
 from .store.moving import Moved as Moved
 from .store.ordering import CallOrder as CallOrder
-from .store.values import ANY_USER as ANY_USER, Delete as Delete, Record as Record, Scope as Scope
+from .store.values import (
+    ANY_USER as ANY_USER,
+    AppEmbedder as AppEmbedder,
+    Delete as Delete,
+    Record as Record,
+    Scope as Scope,
+)
 from .store.view import View as View
 from .store.views import Views as Views
 from .transfer.copying import Copied as Copied

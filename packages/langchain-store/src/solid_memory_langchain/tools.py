@@ -15,13 +15,24 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.store.base import PutOp, SearchOp
 from pydantic import BaseModel
 
-from solid_memory import InvalidInputError, LimitError, PolicyError, Scope, literal_user
+from solid_memory import (
+    InvalidInputError,
+    LimitError,
+    PolicyError,
+    Record,
+    Scope,
+    excerpt,
+    in_user_zone,
+    literal_user,
+)
 from solid_memory_langchain.indexing import Loop
 from solid_memory_langchain.namespaces import TENANT, USER, Namespace, to_label
 from solid_memory_langchain.store import AsyncSolidStore, SolidStore
-from solid_memory_langchain.ttl import refresh
 
 _MAX_RECALLED = 50
+_MAX_REPLY_LENGTH = 24_000
+_MAX_KEY_LENGTH = 1_000
+_PENDING = "Some memories are still being indexed, so better matches may be missing."
 Store = SolidStore | AsyncSolidStore
 
 
@@ -37,7 +48,7 @@ class _Remember(BaseModel):
         scope = Scope(namespace, store.user_of(namespace))
         for each in store.view_of(namespace).recall(text, scope, keywords_only=True):
             if each.memory.text == text and store.record(namespace, each.key):
-                return f"Already remembered as {each.key}."
+                return f"Already remembered as {_shown_key(each)}."
         ttl = (store.ttl_config or {}).get("default_ttl")
         try:
             store.run([PutOp(namespace, key, {"text": text}, ttl=ttl)], loop)
@@ -56,14 +67,29 @@ class _Recall(BaseModel):
 
     def run(self, store: Store, namespace: Namespace, loop: Loop) -> str:
         search = SearchOp(namespace, limit=min(max(self.limit, 1), _MAX_RECALLED), query=self.query)
-        found = [r for r in store.records(search, loop) if r.score is not None or not self.query]
-        if (store.ttl_config or {}).get("refresh_on_read", True):
-            refresh(store.view_of(namespace), found)
-        shown = [
-            {"id": each.key, "text": each.memory.text, "date": str(each.memory.updated.date())}
-            for each in found
-        ]
+        records = store.records(search, loop)
+        found = [each for each in records if each.score is not None or not self.query]
+        shown, size = [], 0
+        for record in found:
+            entry = self._entry(record)
+            size += len(json.dumps(entry, ensure_ascii=False)) + len(", ")
+            if size > _MAX_REPLY_LENGTH:
+                break
+            shown.append(entry)
+        store.refresh_on_read(namespace, found[: len(shown)])
+        if len(shown) < len(found):
+            shown.append({"note": "More memories match than fit here. Use a narrower query."})
+        if records.pending:
+            shown.append({"note": _PENDING})
         return json.dumps(shown, ensure_ascii=False)
+
+    def _entry(self, record: Record) -> dict[str, str]:
+        memory = record.memory
+        return {
+            "id": _shown_key(record),
+            "text": excerpt(memory.text, self.query),
+            "date": str(in_user_zone(memory.created or memory.updated).date()),
+        }
 
 
 class _Forget(BaseModel):
@@ -77,6 +103,11 @@ class _Forget(BaseModel):
             raise ToolException("There is no memory with that id. Call recall to find it.")
         store.view_of(namespace).forget(record)
         return "Forgotten."
+
+
+def _shown_key(record: Record) -> str:
+    key = record.key
+    return key if len(key) <= _MAX_KEY_LENGTH else key[:_MAX_KEY_LENGTH] + "[…]"
 
 
 def memory_tools(

@@ -5,18 +5,20 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from solid_memory import Memory
+from solid_memory import Memory, excerpt
 
 MAX_TEXT_LENGTH = 10_000
 MAX_TAG_LENGTH = 100
 MAX_TAGS = 20
+MAX_CONTEXT_TOKENS = 6_000
 _EXCERPT_LENGTH = 1_000
 _MAX_RESULT_LENGTH = 24_000
 _MAX_LABEL_LENGTH = 300
+_PENDING = "Some memories are still being indexed, so better matches may be missing."
 
 
 class Shown(BaseModel):
-    """One memory. A long text is cut short."""
+    """One memory. A long text is cut short, and recall shows the passage that matches."""
 
     id: str
     text: str
@@ -34,6 +36,7 @@ class Recalled(BaseModel):
 
     memories: list[Shown]
     next_offset: int | None = Field(description="Pass this to recall for the next page, if any")
+    note: str | None = Field(None, exclude_if=lambda note: note is None)
 
 
 class Saved(BaseModel):
@@ -80,17 +83,30 @@ def memory_result(memory: Memory, start: int = 0, length: int = MAX_TEXT_LENGTH)
     )
 
 
-def recall_result(memories: Iterable[Memory], limit: int, offset: int) -> Recalled:
+def _match_result(memory: Memory, query: str) -> Shown:
+    """Return the result for a memory, with only the matching passage of a long text."""
+    shown = memory_result(memory, length=_EXCERPT_LENGTH)
+    if shown.next_offset and query:
+        passage = excerpt(memory.text, query, _EXCERPT_LENGTH)
+        if not memory.text.startswith(passage.removesuffix(" […]")):
+            # The model has not seen the start, so `get` must read from there.
+            shown.text, shown.next_offset = passage, 0
+    return shown
+
+
+def recall_result(
+    memories: Iterable[Memory], query: str, limit: int, offset: int, *, is_pending: bool
+) -> Recalled:
     """Return a page of up to `limit` memories, or fewer if the result would be too long.
 
     Pass one memory more than `limit`, if there is one, so that the result can point to a next page.
     """
     taken: list[Shown] = []
-    size = 0
+    size, note = 0, _PENDING if is_pending else None
     for memory in memories:
-        excerpt = memory_result(memory, length=_EXCERPT_LENGTH)
-        size += len(excerpt.model_dump_json())
+        shown = _match_result(memory, query)
+        size += len(shown.model_dump_json())
         if len(taken) == limit or (taken and size > _MAX_RESULT_LENGTH):
-            return Recalled(memories=taken, next_offset=offset + len(taken))
-        taken.append(excerpt)
-    return Recalled(memories=taken, next_offset=None)
+            return Recalled(memories=taken, next_offset=offset + len(taken), note=note)
+        taken.append(shown)
+    return Recalled(memories=taken, next_offset=None, note=note)

@@ -33,7 +33,7 @@ _WRITE_INSTRUCTIONS = (
 class MemoryServer(MCPServer[None]):
     """An MCP server with which an assistant reads and writes one user's memories.
 
-    Its tools are `recall`, `get`, `remember`, `update` and `forget`.
+    Its tools are `recall`, `context`, `get`, `remember`, `update` and `forget`.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class MemoryServer(MCPServer[None]):
             store: The open store. The server does not close it.
             user: The user to act for. The default is the store's owner.
             tenant: The tenant that the user is in, if any.
-            read_only: Offer only `recall` and `get`.
+            read_only: Offer only `recall`, `context` and `get`.
             app: The app name to write under. The default is the name that the client gives.
 
         Raises:
@@ -70,6 +70,7 @@ class MemoryServer(MCPServer[None]):
         )
         tools = Tools(store, in_tenant(user or OWNER, tenant), app)
         self._add_tool(tools.recall, "Recall memories", reads=True)
+        self._add_tool(tools.context, "Get context for a topic", reads=True)
         self._add_tool(tools.get, "Read a memory", reads=True)
         if not read_only:
             self._add_tool(tools.remember, "Remember a fact")

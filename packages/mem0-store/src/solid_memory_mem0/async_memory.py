@@ -1,13 +1,16 @@
 """`AsyncSolidMemory`, the async form of `SolidMemory`, which keeps its calls in order."""
 
 import asyncio
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
 from mem0 import AsyncMemory
 
 from solid_memory import CallOrder, ErasureReceipt, literal_user, one_look
+from solid_memory_mem0.conversations import CountTokens, add_turns, checked_filters
+from solid_memory_mem0.filters import Filter
 from solid_memory_mem0.mapping import SESSION_FIELDS
 from solid_memory_mem0.memory import Reply, SolidBase
 
@@ -37,6 +40,37 @@ class AsyncSolidMemory(SolidBase, AsyncMemory):  # type: ignore[misc]
             with self._checked_add(options):
                 reply = await super().add(messages, **options)
             return self._cache(await asyncio.to_thread(self._finish_add, reply, options), options)
+
+    async def add_messages(
+        self,
+        messages: Iterable[object],
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        conversation: str = "default",
+        created: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Reply:
+        """Store the new turns of a chat, without the LLM. See `SolidMemory.add_messages`."""
+        ids = (user_id, agent_id, run_id)
+        named = dict(zip(SESSION_FIELDS, ids, strict=True))
+        add = partial(add_turns, self.vector_store, messages, ids, conversation, created, metadata)
+        return self._cache(await self._order.run(add, writes=_paths(named, adding=True)), named)
+
+    async def context(
+        self,
+        query: str = "",
+        *,
+        filters: Filter | None = None,
+        max_tokens: int = 1000,
+        count_tokens: CountTokens | None = None,
+    ) -> str:
+        """Return the matches of a search as a block for a prompt. See `SolidMemory.context`."""
+        wanted = checked_filters(filters)
+        find = partial(self.vector_store.context, query, wanted, max_tokens, count_tokens)
+        with one_look():
+            return await self._order.run(find, reads=_paths(filters))
 
     async def search(self, query: str, **options: Any) -> Reply:
         """Search memories and relations. See `SolidMemory.search`."""

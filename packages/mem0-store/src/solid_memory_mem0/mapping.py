@@ -23,7 +23,7 @@ SESSION_FIELDS = ("user_id", "agent_id", "run_id")
 _DERIVED = ("data", "hash", "text_lemmatized")
 
 
-def _derived(text: str) -> dict[str, str]:
+def derived_fields(text: str) -> dict[str, str]:
     """Return the payload fields that are computed from a memory's text, and so are not stored."""
     # mem0 uses the lemmatised text only for keyword indexes, and ours does its own stemming.
     digest = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
@@ -94,7 +94,7 @@ class Mem0Mapping:
 
     def to_value(self, memory: Memory, native: Any) -> dict[str, Any]:
         payload: dict[str, Any] = native["payload"]
-        derived = _derived(memory.text)
+        derived = derived_fields(memory.text)
         for name in native["derived"]:
             payload[name] = derived[name]
         if memory.modified and _modified_at(payload) not in (None, memory.modified):
@@ -103,7 +103,7 @@ class Mem0Mapping:
 
     def show_foreign(self, memory: Memory, user: str) -> dict[str, Any]:
         return {
-            **_derived(memory.text),
+            **derived_fields(memory.text),
             "user_id": user,
             **_agent_of(memory),
             "created_at": (memory.created or memory.updated).isoformat(),

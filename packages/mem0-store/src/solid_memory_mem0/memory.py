@@ -1,9 +1,10 @@
 """`SolidMemory`, which adds a graph to mem0's `Memory` and keeps deleted texts from returning."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
+from datetime import datetime
 from typing import Any, Self
 
 from mem0 import Memory
@@ -21,6 +22,7 @@ from solid_memory import (
     one_look,
 )
 from solid_memory_mem0.config import PROVIDER
+from solid_memory_mem0.conversations import CountTokens, add_turns, checked_filters
 from solid_memory_mem0.filters import Filter, session_ids, translate
 from solid_memory_mem0.graph import SolidGraphStore
 from solid_memory_mem0.history import History
@@ -236,6 +238,64 @@ class SolidMemory(SolidBase, Memory):  # type: ignore[misc]
         """
         with self._checked_add(options):
             return self._finish_add(super().add(messages, **options), options)
+
+    def add_messages(
+        self,
+        messages: Iterable[object],
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        conversation: str = "default",
+        created: datetime | str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Reply:
+        """Store each turn of a chat that has not been stored before, without calling the LLM.
+
+        Args:
+            messages: The chat or any part of it, as OpenAI's, Anthropic's or LangChain's messages.
+                Only what the user and the assistant say in words is stored.
+            user_id: The user, as for `add`. The same goes for `agent_id` and `run_id`.
+            conversation: The chat's name or URL.
+            created: When the new turns were said. The default is now.
+            metadata: Further metadata for each new memory.
+
+        Returns:
+            The new memories, as `add` returns them. A turn that was forgotten or deleted is not
+            stored again.
+
+        Raises:
+            InvalidInputError: If no id is given, or a message can't be read. Nothing is stored.
+        """
+        ids = (user_id, agent_id, run_id)
+        return add_turns(self.vector_store, messages, ids, conversation, created, metadata)
+
+    def context(
+        self,
+        query: str = "",
+        *,
+        filters: Filter | None = None,
+        max_tokens: int = 1000,
+        count_tokens: CountTokens | None = None,
+    ) -> str:
+        """Return the matches of a search as a block for a prompt, with a dated line for each.
+
+        Args:
+            query: A question or a topic. If it is empty, the newest memories are given.
+            filters: The filters, as for `search`.
+            max_tokens: The most tokens that the block may have.
+            count_tokens: A function that counts a text's tokens for your model. The default is an
+                estimate that errs on the high side.
+
+        Returns:
+            The block, or an empty string if nothing matches or fits.
+
+        Raises:
+            InvalidInputError: If the filters are invalid, or name no user, agent or run.
+        """
+        with one_look():
+            wanted = checked_filters(filters)
+            return self.vector_store.context(query, wanted, max_tokens, count_tokens)
 
     def search(self, query: str, **options: Any) -> Reply:
         """Search as `Memory.search` does. With the graph on, the reply also has `"relations"`."""

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from solid_memory import (
     ANY_USER,
+    AppEmbedder,
     ConflictError,
     Delete,
     InvalidInputError,
@@ -226,6 +227,22 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             embed_query=self.embed_query,
         )
         return self._rows(found, scope)
+
+    def context(
+        self,
+        query: str,
+        filters: Filter,
+        max_tokens: int,
+        count_tokens: Callable[[str], int] | None,
+    ) -> str:
+        """Return the unexpired memories that match a query, as a block for a prompt."""
+        scope = self.scope(filters, optional=_OPTIONAL_IDS)
+        embedder = self.embed_query and AppEmbedder(
+            self._model, self.embed_query, self._embed_records, hybrid=self._is_hybrid
+        )
+        return view_for(self.views, filters).context(
+            query, scope, max_tokens=max_tokens, count_tokens=count_tokens, embedder=embedder
+        )
 
     def keyword_search(
         self, query: str, top_k: int = 5, filters: Filter | None = None

@@ -1,4 +1,4 @@
-"""The commands that find and show memories: `get`, `list`, `search`, `recall` and `index`."""
+"""The commands that show memories: `get`, `list`, `search`, `recall`, `context` and `index`."""
 
 import sys
 from typing import Any
@@ -67,6 +67,29 @@ def recall(
     store = open_store(embedder=None) if no_model else open_store()
     hits = store.recall(" ".join(query), limit=limit, **options.only_given(filters))
     print_memories(store, [hit.memory for hit in hits], as_json=as_json, hits=hits, explain=explain)
+    if hits.pending:
+        click.echo(
+            f"Embedding is still to do for {memory_count(hits.pending)}, so better matches may be "
+            "missing. Run `solid-memory index` to finish it.",
+            err=True,
+        )
+    note_owners_memories(store, filters["user"])
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+@options.filters
+@click.option("--max-tokens", type=click.IntRange(0), default=1000, show_default=True)
+@click.option("--no-model", is_flag=True, help="Rank by keywords alone.")
+def context(query: tuple[str, ...], max_tokens: int, no_model: bool, **filters: Any) -> None:
+    """Print the best matches as a block for a prompt.
+
+    Without a QUERY, the block has the newest memories. Nothing is printed if nothing matches.
+    """
+    store = open_store(embedder=None) if no_model else open_store()
+    block = store.context(" ".join(query), max_tokens=max_tokens, **options.only_given(filters))
+    if block:
+        click.echo(block)
     note_owners_memories(store, filters["user"])
 
 
@@ -90,4 +113,4 @@ def _print_matches(filters: dict[str, Any], limit: int | None, as_json: bool) ->
     note_owners_memories(store, filters["user"])
 
 
-COMMANDS = (get, list_, search, recall, index)
+COMMANDS = (get, list_, search, recall, context, index)

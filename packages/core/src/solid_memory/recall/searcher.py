@@ -131,6 +131,23 @@ class Searcher:
         results.pending = found.pending
         return results
 
+    def matches(self, request: Request[T], query: VectorQuery, *, by_distance: bool) -> Results[T]:
+        """Return only the memories that match, in the order of `hybrid` or else of `by_vector`."""
+        question, select = read_question(query.text or ""), partial(self.select, request)
+        topic = self._app_model.topic_vector(select, question, query)
+        with self._app_model.compare(select, query) as found:
+            selection = found.selection
+            cosines = meaning_of(found, question, query, topic)
+            ranking = rank(selection, question, cosines, request.filter)
+            matched = ranking.matched > np.isnan(cosines)
+            results = request.page(
+                selection.nearest(query.model, query.vector, matched, query.metric)
+                if by_distance
+                else _ranked(request, selection, ranking.scores, matched, False)
+            )
+        results.pending = found.pending
+        return results
+
     def _partitions(self, request: Request[T], index: Index) -> list[Partition]:
         return index.partitions(request.visibility(self._repository.owners).partitions(index))
 

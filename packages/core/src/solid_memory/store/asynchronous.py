@@ -93,6 +93,7 @@ class AsyncMemoryStore:
 
     create = _threaded(MemoryStore.create, _writes_user)
     create_many = _threaded(MemoryStore.create_many)
+    add_messages = _threaded(MemoryStore.add_messages, _writes_user)
     get = _threaded(MemoryStore.get, _reads_id)
     update = _threaded(MemoryStore.update, _writes_id)
     replace = _threaded(MemoryStore.replace, _writes_id)
@@ -111,6 +112,7 @@ class AsyncMemoryStore:
     all = _threaded(MemoryStore.all, _reads_all)
     search = _threaded(MemoryStore.search, _reads_user)
     recall = _threaded(MemoryStore.recall, _reads_user)
+    context = _threaded(MemoryStore.context, _reads_user)
     browse = _threaded(MemoryStore.browse, _reads_user)
     graph = _threaded(MemoryStore.graph, _reads_all)
     owners = _threaded(MemoryStore.owners, _reads_all)

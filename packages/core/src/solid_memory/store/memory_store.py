@@ -6,7 +6,7 @@ import builtins
 import json
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
@@ -17,9 +17,11 @@ from solid_memory.model.fields import IRI, LABEL, TIME
 from solid_memory.model.profile import without_file_references
 from solid_memory.model.syntax import read_triples, write_turtle
 from solid_memory.model.times import EPOCH
+from solid_memory.model.zones import in_timezone
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
 from solid_memory.recall.browsing import Browser, Filters, Page
+from solid_memory.recall.context import CountTokens, build_context
 from solid_memory.recall.embedding import Default, Embed
 from solid_memory.recall.filters import ConditionFilter, Reader
 from solid_memory.recall.owner import OwnerVisibility
@@ -42,6 +44,7 @@ from solid_memory.repository.user_erasure import ErasureReceipt, erase_user
 from solid_memory.solid.type_index import TypeRegistration
 from solid_memory.store.closing import Closer
 from solid_memory.store.location import Location, resolve_location, scheme_of
+from solid_memory.store.messages import add_owners_turns
 
 if TYPE_CHECKING:
     import httpx
@@ -170,6 +173,31 @@ class MemoryStore:
             The stored memories, in the same order.
         """
         return self._creator.create([values_of(data) for data in memories])
+
+    def add_messages(
+        self,
+        messages: Iterable[object],
+        *,
+        user: str | None = None,
+        conversation: str = "default",
+        created: datetime | str | None = None,
+    ) -> builtins.list[Memory]:
+        """Store each turn of a chat that has not been stored before, as one memory.
+
+        Args:
+            messages: The chat or any part of it, as OpenAI's, Anthropic's or LangChain's messages.
+                Only what the user and the assistant say in words is stored.
+            user: Whom the chat is with.
+            conversation: The chat's name or URL.
+            created: When the new turns were said. The default is now.
+
+        Returns:
+            The new memories, in order. A turn that was forgotten or erased is not stored again.
+
+        Raises:
+            InvalidInputError: If a message can't be read. Then nothing is stored.
+        """
+        return add_owners_turns(self.repository, messages, user, conversation, created)
 
     def get(self, id: str) -> Memory | None:
         """Return a memory, even a forgotten one, or None if the id is not that of a memory.
@@ -375,12 +403,20 @@ class MemoryStore:
             found, key=lambda memory: (memory.created or memory.modified or EPOCH, memory.id)
         )
 
-    def recall(self, query: str, *, limit: int = 10, **filters: Unpack[Query]) -> Results[Hit]:
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        timezone: str | tzinfo | None = None,
+        **filters: Unpack[Query],
+    ) -> Results[Hit]:
         """Find the memories that best match a question, by keywords and meaning.
 
         Args:
             query: A question or a topic.
             limit: The most hits to return.
+            timezone: The zone of the dates in the query, as `in_timezone` takes it.
             **filters: The same filters as for `search`. They are applied before `limit`.
 
         Returns:
@@ -392,7 +428,36 @@ class MemoryStore:
             PluginError: If the embedding model can't be loaded or reached.
         """
         request = self._request(filters, lambda memory, score: Hit(memory, score or 0), limit)
-        return self.searcher.rank_query(request, query)
+        with in_timezone(timezone):
+            return self.searcher.rank_query(request, query)
+
+    def context(
+        self,
+        query: str = "",
+        *,
+        max_tokens: int = 1000,
+        count_tokens: CountTokens | None = None,
+        timezone: str | tzinfo | None = None,
+        **filters: Unpack[Query],
+    ) -> str:
+        """Return what `recall` finds as a block for a prompt, with a dated line for each memory.
+
+        Args:
+            query: A question or a topic. If it is empty, the newest memories are given.
+            max_tokens: The most tokens that the block may have.
+            count_tokens: A function that counts a text's tokens for your model. The default is an
+                estimate that errs on the high side.
+            timezone: The zone of the dates in the query and the block, as `in_timezone` takes it.
+            **filters: The same filters as for `search`.
+
+        Returns:
+            The block, or an empty string if nothing matches or fits. The errors are `recall`'s.
+        """
+        request = self._request(filters, lambda memory, _: memory)
+        with in_timezone(timezone):
+            return build_context(
+                self.repository, self.searcher, request, query, max_tokens, count_tokens
+            ).text
 
     def browse(
         self,

@@ -1,17 +1,20 @@
 """Turning memories into one app's records, for its results and for its filters."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from numpy.typing import ArrayLike
 
 from solid_memory.backends.resource import app_partition
-from solid_memory.errors import DocumentError
+from solid_memory.errors import DocumentError, InvalidInputError
 from solid_memory.index.column import Matrix
 from solid_memory.index.memo import Memo
 from solid_memory.index.partition import Partition
-from solid_memory.index.vectors import as_matrix
+from solid_memory.index.vectors import Metric, as_matrix
 from solid_memory.model.data import Memory
 from solid_memory.model.mapping import RecordMapping, Value
+from solid_memory.recall.app_model import VectorQuery
+from solid_memory.recall.embedding import own_model
 from solid_memory.recall.filters import Reader
 from solid_memory.repository.derived import source_is_current
 from solid_memory.repository.problems import Problem
@@ -48,6 +51,24 @@ class RecordReader(Reader):
         records = [record for memory in memories if (record := self.record(scope, memory))]
         found = dict(zip((each.memory.id for each in records), embed(records), strict=True))
         return [as_matrix(found.get(memory.id, ())) for memory in memories]
+
+    def vector_query(
+        self,
+        scope: Scope,
+        vector: ArrayLike,
+        model: str,
+        metric: Metric,
+        embed: Callable[[list[Record]], Sequence[ArrayLike]] | None,
+        text: str | None,
+        embed_query: Callable[[str], ArrayLike] | None,
+    ) -> VectorQuery:
+        """Return the query for the arguments of `View.nearest`."""
+        if len(matrix := as_matrix(vector)) != 1:
+            raise InvalidInputError("a query must be one vector")
+        embed_missing = embed and partial(self.embed, scope, embed)
+        embed_topic = embed_query and (lambda topic: as_matrix(embed_query(topic)))
+        name = own_model(self._origin, model)
+        return VectorQuery(matrix, name, metric, embed_missing, text, embed_topic)
 
     def value(self, memory: Memory, user: str | None) -> Value | None:
         known = self._values.get(memory.id)

@@ -1,11 +1,12 @@
 """The values that adapters pass to a `View`, and get back from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
+from numpy.typing import ArrayLike
 
 from solid_memory.errors import DocumentError
 from solid_memory.model.data import Memory
@@ -119,3 +120,18 @@ class Record:
 
     def __repr__(self) -> str:
         return f"Record({self.collection!r}, {self.key!r}, score={self.score!r})"
+
+
+class AppEmbedder(NamedTuple):
+    """An app's own embedding model, with which `View.context` ranks as `View.nearest` does."""
+
+    model: str
+    """The model's name, as given with the vectors of the app's puts."""
+    embed_query: Callable[[str], ArrayLike]
+    """A function that returns the vector of a query."""
+    embed: Callable[[list[Record]], Sequence[ArrayLike]]
+    """A function that returns vectors for the records that have none of this model."""
+    metric: Literal["cosine", "l2", "inner_product"] = "cosine"
+    """How vectors are compared."""
+    hybrid: bool = True
+    """Whether all of `recall`'s signals order the matches, and not the distance alone."""

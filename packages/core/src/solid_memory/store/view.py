@@ -15,13 +15,13 @@ from solid_memory.index.column import Matrix
 from solid_memory.index.selection import Selection
 from solid_memory.index.vectors import Metric, as_matrix
 from solid_memory.model.data import Memory
-from solid_memory.model.fields import LABEL
+from solid_memory.model.fields import LABEL, STRING
 from solid_memory.model.mapping import Collection, Put, RecordMapping, Value
 from solid_memory.model.users import tenant_name
 from solid_memory.plugins.registry import get_plugins
 from solid_memory.progress import Progress
-from solid_memory.recall.app_model import VectorQuery
 from solid_memory.recall.conditions import compile_filter
+from solid_memory.recall.context import CountTokens, build_context
 from solid_memory.recall.embedding import own_model
 from solid_memory.recall.filters import ConditionFilter
 from solid_memory.recall.request import Request, Results
@@ -35,9 +35,10 @@ from solid_memory.repository.retry import until_done
 from solid_memory.repository.user_erasure import erasure_stamp
 from solid_memory.store.claiming import UserOf, claim, collections_of, hand_over
 from solid_memory.store.memory_store import MemoryStore
+from solid_memory.store.messages import Chat, Turn, add_apps_turns
 from solid_memory.store.moving import Moved, Mover
 from solid_memory.store.records import RecordReader
-from solid_memory.store.values import AnyUser, Counters, Delete, Record, Scope
+from solid_memory.store.values import AnyUser, AppEmbedder, Counters, Delete, Record, Scope
 from solid_memory.store.visibility import App, AppVisibility
 from solid_memory.store.writing import Writer
 
@@ -205,14 +206,38 @@ class View:
             InvalidInputError: If `vector` is not one list of finite numbers, or the scope's filter
                 is invalid.
         """
-        if len(matrix := as_matrix(vector)) != 1:
-            raise InvalidInputError("a query must be one vector")
-        embed_missing = embed and partial(self._reader.embed, scope, embed)
-        embed_topic = embed_query and (lambda topic: as_matrix(embed_query(topic)))
-        name = own_model(self.origin, model)
-        query = VectorQuery(matrix, name, metric, embed_missing, text, embed_topic)
+        query = self._reader.vector_query(scope, vector, model, metric, embed, text, embed_query)
         search = self._searcher.hybrid if hybrid else self._searcher.by_vector
         return search(self._request(scope, limit, offset), query)
+
+    def context(
+        self,
+        text: str,
+        scope: Scope,
+        *,
+        max_tokens: int = 1000,
+        count_tokens: CountTokens | None = None,
+        embedder: AppEmbedder | None = None,
+        on_read: Callable[[builtins.list[Record]], object] | None = None,
+    ) -> str:
+        """Return the records that match a query as a block of text, as `MemoryStore.context` does.
+
+        Args:
+            embedder: The app's own model. Without it, the records are ranked as by `recall`.
+            on_read: A function to call with the records that the block shows.
+        """
+        query, by_distance = None, False
+        if embedder and STRING.clean("query", text).strip():
+            model, embed_query, embed, metric, hybrid = embedder
+            vector, by_distance = embed_query(text), not hybrid
+            query = self._reader.vector_query(
+                scope, vector, model, metric, embed, text, embed_query
+            )
+        search = (self._repository, self._searcher, self._request(scope))
+        block = build_context(*search, text, max_tokens, count_tokens, query, by_distance)
+        if on_read:
+            on_read([r for each in block.memories if (r := self._reader.record(scope, each))])
+        return block.text
 
     def vectors(self, record: Record, model: str, dimensions: int) -> Matrix:
         """Return the unit vectors by which `nearest` ranked a record, one in each row.
@@ -275,6 +300,28 @@ class View:
             ConflictError: If a put's `if_match` does not hold.
         """
         return self.writer.write(operations)
+
+    def add_messages(
+        self,
+        collection: Collection,
+        messages: Iterable[object],
+        to_puts: Callable[[builtins.list[Turn]], Sequence[Put]],
+        *,
+        user: str | None,
+        conversation: str,
+        created: datetime | str | None = None,
+        session: Sequence[str] = (),
+    ) -> builtins.list[Record]:
+        """Store the new turns of a chat as `MemoryStore.add_messages` does, and return the records.
+
+        Args:
+            to_puts: A function that returns a put for each new turn, with this collection and user.
+                Its value must give the turn's text, the `conversation` and the turn's `created_at`.
+            session: Any other ids that tell apart two chats with the same name, such as an agent's.
+        """
+        chat = Chat(conversation, self._app.label(user), self.origin, collection, session)
+        added = add_apps_turns(self._repository, self.writer, chat, messages, created, to_puts)
+        return [Record(self._mapping, memory, collection) for memory in added]
 
     def move_in(
         self,
