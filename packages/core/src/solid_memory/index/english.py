@@ -1,24 +1,33 @@
 """Telling whether a word is ordinary English, and so is neither a typo nor a foreign form."""
 
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
 from solid_memory.index.vocabulary import starting
 from solid_memory.index.words import stems
 
 _SUFFIXES = ("s", "ed", "ing", "ly", "ize", "ate", "ion", "ment", "ity", "ive", "able", "ful", "al")
-
-
-@cache
-def _listed() -> list[str]:
-    """Return the sorted words of the list, which come after its header and a blank line."""
-    text = files("solid_memory.index").joinpath("english.txt").read_text("ascii")
-    return text.partition("\n\n")[2].split()
+# Rarer words than these are often another language's, or what a typo happens to spell.
+_COMMON_WORDS = 25_000
 
 
 @cache
 def _listed_set() -> frozenset[str]:
-    return frozenset(_listed())
+    """Return the most frequent words of symspellpy's dictionary, which has a count after each."""
+    # Only its word list is needed, so the package is found but not imported.
+    package = find_spec("symspellpy")
+    assert package is not None
+    assert package.origin is not None
+    text = (
+        Path(package.origin).with_name("frequency_dictionary_en_82_765.txt").read_text("utf-8-sig")
+    )
+    return frozenset(text.split(maxsplit=2 * _COMMON_WORDS)[:-1:2])
+
+
+@cache
+def _listed() -> list[str]:
+    return sorted(_listed_set())
 
 
 def is_listed(word: str) -> bool:

@@ -13,7 +13,6 @@ from solid_memory.errors import PluginError
 from solid_memory.index.column import Mask, Matrix, Scores
 from solid_memory.index.selection import Selection
 from solid_memory.index.vectors import Metric, unit
-from solid_memory.index.words import query_terms
 from solid_memory.model.data import Memory
 from solid_memory.recall.backlog import embed_all
 from solid_memory.recall.question import Question, common_names, read_question, text_to_embed
@@ -134,7 +133,7 @@ def _estimated(found: Similarity, query: VectorQuery) -> Scores:
     """Return the app's cosines, completed from the store's model and from shared words."""
     selection, by_store = found.selection, found.cosines
     exact = selection.cosines(query.model, query.vector)
-    coverage = selection.corpus.match(query_terms(query.text or "")).coverage()
+    coverage = selection.corpus.match_text(query.text or "").coverage()
     estimates = np.interp(coverage, (0, 1), _KEYWORD_RANGE)
     if by_store is not None:
         estimates = np.where(

@@ -185,7 +185,7 @@ def _close_in_meaning(
     visible, each, text = selection.visible, selection.per_partition, question.text
     best = each(np.fmax, cosines * visible)
     by_chance = _UNRELATED + _NOISE * np.sqrt(2 * np.log(each(np.add, visible.astype(int)) + 25))
-    needed, threshold = np.minimum(by_chance, _CERTAIN), best * _SHARE_OF_BEST
+    needed, threshold = np.minimum(by_chance, _CERTAIN), best.max(initial=0) * _SHARE_OF_BEST
     # A question about a person, or a one-word topic, probably has an answer in other words. Other
     # languages often leave the person out.
     if _ABOUT_A_PERSON.search(text) or (not question.is_english and _ASKS.search(text)):
@@ -194,7 +194,7 @@ def _close_in_meaning(
         # Memories that the filter rejects must not raise the threshold for those that it accepts.
         nearest = selection.ranked(cosines, cosines > _FAINT)
         passing = next((cosine for memory, cosine in nearest if wanted.passes(memory)), 0)
-        threshold = np.minimum(threshold, passing * _SHARE_OF_BEST)
+        threshold = passing * _SHARE_OF_BEST
     if _ONE_WORD.fullmatch(question.topic):
         needed = np.minimum(needed, _LIKELY)
     has_answer = each(np.logical_or, matched) | (best > needed)

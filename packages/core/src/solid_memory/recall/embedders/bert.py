@@ -57,7 +57,9 @@ class Bert:
 
     def __call__(self, *texts: str) -> Floats:
         """Return the last layer's vector for each token of one text, or of a pair of texts."""
-        encoded = self._tokenizer.encode(*texts)
+        # tokenizers 1.x takes a pair as one tuple, and 0.x as two arguments.
+        is_tuple = len(texts) > 1 and not hasattr(self._tokenizer, "encode_batch_fast")
+        encoded = self._tokenizer.encode(*([texts] if is_tuple else texts))
         ids, segments = encoded.ids, encoded.type_ids
         states = np.concatenate([self._words[each : each + 1] for each in ids])
         states += self._positions[: len(ids)] + self._segments[segments]

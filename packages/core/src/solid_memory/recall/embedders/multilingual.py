@@ -32,10 +32,15 @@ class _Multilingual:
     def embed_query(self, text: str) -> Floats:
         """Return a query's vector, with less of the part that all questions have in common."""
         [vector] = self([text])
-        return vector - np.float32(_DAMPING * vector.dot(self._asking)) * self._asking
+        vector -= _DAMPING * vector.dot(self._asking) * self._asking
+        return vector
 
     def __call__(self, texts: list[str]) -> list[Floats]:
-        return in_threads(lambda text: self._bert(text).mean(axis=0), texts)
+        return in_threads(self._embed, texts)
+
+    def _embed(self, text: str) -> Floats:
+        vector: Floats = self._bert(text).mean(axis=0)
+        return vector
 
 
 @cache
