@@ -132,9 +132,10 @@ def test_an_upload_that_the_network_never_lets_finish_can_be_repeated(server, pr
     proxy.choose = cut_and_stay_down
     with pytest.raises(StorageError):
         write()
-    left = server.http.get(server.url.rstrip("/") + down[0]).content
-    assert left
-    assert not left.endswith(b".\n")
+    left = server.http.get(server.url.rstrip("/") + down[0])
+    # The server has made the file, and may or may not have written the bytes that it got.
+    assert left.status_code == 200
+    assert not left.content.endswith(b".\n")
     proxy.choose = lambda method, path: None
     write()
     later = opened(url, client=Wire().client())

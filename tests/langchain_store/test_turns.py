@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from solid_memory import MemoryStore, conversation_iri, in_timezone
+from solid_memory import MemoryStore, conversation_iri, copy_store, in_timezone
 from solid_memory_langchain import SolidStore
 
 ALICE = ("memories", "alice")
@@ -75,3 +75,15 @@ def test_apps_and_private_namespaces_that_use_one_name_have_separate_conversatio
     for app, namespace in [("a", ALICE), ("b", ALICE), ("a", ("x", "1")), ("a", ("x", "2"))]:
         SolidStore(core, app=app).put(namespace, "k", {"text": "hi", "conversation": "1"})
     assert len({memory.generated_by for memory in core.all()}) == 4
+
+
+@pytest.mark.parametrize("first", ["2020-01-01", "2999-01-01"])
+def test_copies_follow_an_item_whose_time_was_moved(opened, first):
+    source, target = opened(":memory:"), opened(":memory:")
+    store = SolidStore(source)
+    for text, created in (("one", first), ("two", "2021-01-01"), ("three", "2998-01-01")):
+        store.put(("memories", "alice"), "k", {"text": text, "created_at": created})
+        assert copy_store(source, target, progress=False).copied == 1
+        assert [memory.text for memory in target.all()] == [text]
+    store.delete(("memories", "alice"), "k")
+    assert copy_store(source, target, progress=False).erased == 1

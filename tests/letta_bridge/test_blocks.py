@@ -13,9 +13,7 @@ LISBON = HUMAN.replace("Oslo", "Lisbon")
 
 
 def seen_by_others(store, user="alice"):
-    return sorted(
-        item.value["content"]["content"] for item in SolidStore(store).search(("memories", user))
-    )
+    return sorted(item.value["text"] for item in SolidStore(store).search(("memories", user)))
 
 
 def is_block_update(request):
@@ -33,7 +31,7 @@ def test_what_the_agent_writes_in_its_block_is_recalled_by_langgraph_and_mem0(le
     [hit] = keyless_mem0(location=store).search("allergies", filters={"user_id": "alice"})[
         "results"
     ]
-    assert (item.value["content"]["content"], hit["memory"]) == (text, text)
+    assert (item.value["text"], hit["memory"]) == (text, text)
     agent.assert_idle()
 
 

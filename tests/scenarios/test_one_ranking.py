@@ -74,3 +74,14 @@ def test_a_threshold_lets_as_many_through_as_in_langgraphs_own_store(quick):
 def test_a_ranking_that_cannot_be_had_is_refused(quick, ranking):
     with pytest.raises(InvalidInputError, match="ranking"):
         SolidStore(quick, ranking=ranking)
+
+
+def test_without_an_index_scores_are_between_0_and_1():
+    with SolidStore(":memory:") as store:
+        for n, turn in enumerate(TURNS):
+            store.put(ALICE, str(n), {"text": turn["text"]})
+        scores = [
+            i.score for i in store.search(ALICE, query="ERR_4012 from my") if i.score is not None
+        ]
+    assert scores == sorted(scores, reverse=True)
+    assert 1 > scores[0] > 0.5 > scores[-1] > 0

@@ -18,6 +18,12 @@ def _created_at(memory: Memory) -> datetime:
     return min(memory.created or memory.updated, memory.updated)
 
 
+def like_a_cosine(score: float) -> float:
+    """Map a `recall` score into LangGraph's usual range of 0 to 1, without changing the order."""
+    above_fair = (score - 4) / 4
+    return 0.5 + 0.5 * above_fair / (1 + abs(above_fair))
+
+
 def as_item(record: Record, shape: Shape | None) -> Item:
     memory = record.memory
     return Item(

@@ -43,7 +43,7 @@ from solid_memory import (
     open_stores,
 )
 from solid_memory_langchain.indexing import Indexer, Loop
-from solid_memory_langchain.items import as_item, as_search_item
+from solid_memory_langchain.items import as_item, as_search_item, like_a_cosine
 from solid_memory_langchain.learning import ShapeLearner
 from solid_memory_langchain.mapping import FRAMEWORK, ItemValue, LangGraphMapping
 from solid_memory_langchain.namespaces import Namespace, Patterns, Shared, UserOf, filter_namespaces
@@ -296,7 +296,10 @@ class OperationStore(BaseStore):
         # Include the items that do not match the query, because langmem treats an empty result
         # as a missing profile.
         if indexer is None:
-            return view.recall(op.query, scope, limit=op.limit, offset=op.offset, unmatched=True)
+            found = view.recall(op.query, scope, limit=op.limit, offset=op.offset, unmatched=True)
+            for record in found:
+                record.score = None if record.score is None else like_a_cosine(record.score)
+            return found
         return view.nearest(
             indexer.embed_query(op.query, loop),
             indexer.model_name(view, loop),

@@ -94,6 +94,13 @@ class Memory(MemoryData):
     """The SHA-256 hash of that memory's text when this one was extracted."""
     retracted: bool = field(default=False, repr=False)
     """Whether its tombstone only says that it is no longer true, so its text is not blocked."""
+    issued: datetime | None = field(default=None, repr=False)
+    """When the record was first stored, if its app has moved `created` or put it in the future."""
+
+    @property
+    def first_stored(self) -> datetime:
+        """The time that tells this record from any other that has been stored under its key."""
+        return self.issued or self.created or EPOCH
 
     @property
     def is_forgotten(self) -> bool:

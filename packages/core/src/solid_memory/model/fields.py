@@ -191,6 +191,7 @@ ORIGIN_FIELDS = _by_name(
     Field("private", NamedNode(DCT + "accessRights"), _flag("private"), empty=False),
     Field("rendered", NamedNode(DCT + "format"), _flag("application/json"), empty=False),
     Field("expires", NamedNode(SCHEMA + "expires"), TIME),
+    Field("issued", NamedNode(DCT + "issued"), TIME),
     Field("derived_from", NamedNode(PROV + "wasDerivedFrom"), IRI),
     Field("source_hash", NamedNode(DCT + "provenance"), _prefixed("text with SHA-256 ")),
     Field("retracted", NamedNode(SCHEMA + "creativeWorkStatus"), _flag("retracted"), empty=False),

@@ -118,10 +118,10 @@ def _is_another_record(values: Values, current: Memory, now: datetime) -> bool:
     """
     if not values.get("framework") or values.get("key") is None:
         return False
-    created = values["created"]
+    stored = values["issued"] or values["created"] or EPOCH
     # When a record expires, the key's next record gets the same id and takes its place.
-    follows = _has_expired(current.expires, now) and (current.created or EPOCH) < (created or EPOCH)
-    return current.created != created and not follows
+    follows = _has_expired(current.expires, now) and current.first_stored < stored
+    return current.first_stored != stored and not follows
 
 
 def _is_later(incoming: Incoming, current: Memory, now: datetime) -> bool:

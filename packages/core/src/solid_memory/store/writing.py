@@ -131,6 +131,8 @@ class Writer:
             if statement:
                 raise InvalidInputError("a statement can't be overwritten; give it a new key")
             values["created"] = draft.turn.created or live.memory.created or values.get("created")
+            if live.memory.created not in (None, values["created"]):
+                values["issued"] = live.memory.first_stored
             if self._names_conversation(live.memory):
                 values.setdefault("generated_by", None)
             values["modified"] = values.get("modified") or now()
@@ -149,7 +151,8 @@ class Writer:
         # The time is set here, so that new and overwritten records are in the order of their puts.
         values["created"] = values.get("created") or now()
         if draft.turn.created:
-            values.setdefault("modified", now())
+            values.setdefault("modified", moment := now())
+            values["issued"] = moment if draft.turn.created > moment else None
         return [_Step(put, Edit(found.next_id, values, None, vectors, statement=statement))]
 
     def _names_conversation(self, memory: Memory) -> bool:

@@ -13,7 +13,7 @@ from solid_memory.model.document import write_document
 from solid_memory.model.ids import is_uuid
 from solid_memory.model.reconcile import Action, Existing, Incoming, reconcile
 from solid_memory.model.syntax import TURTLE, read_triples
-from solid_memory.model.times import EPOCH, now
+from solid_memory.model.times import now
 from solid_memory.model.users import about_whom
 from solid_memory.progress import Progress, reporting
 from solid_memory.repository.edits import Proposal, Stored
@@ -152,7 +152,7 @@ class Copier:
             if held := _stored(self._target, memory_id):
                 # If the target's memory is newer than the erasure, it is another one that has the
                 # same key.
-                is_another = held.memory.key and (held.memory.created or EPOCH) > erased_at(marker)
+                is_another = held.memory.key and held.memory.first_stored > erased_at(marker)
                 if is_another or held.memory.origin in self._excluded:
                     continue
                 self._erased.add(memory_id)
@@ -194,13 +194,13 @@ class Copier:
             return False
         if self._target_docs.has(ERASED + memory.id):
             marker = self._target.fetch(ERASED + memory.id)
-            return marker is not None and (memory.created or EPOCH) > erased_at(marker)
+            return marker is not None and memory.first_stored > erased_at(marker)
         lookup = Lookup(self._target, App(memory.framework, str(memory.app)))
         holder = lookup.find(memory.collection, memory.key, None, self._target_docs.get).live
         if holder is None or memory.is_forgotten or holder.memory.id in self._erased:
             return False
         earlier = _stored(self._source, holder.memory.id)
-        return earlier is None or earlier.memory.created != holder.memory.created
+        return earlier is None or earlier.memory.first_stored != holder.memory.first_stored
 
     def _is_barred(self, memory: Memory) -> bool:
         """Return whether the target has forgotten this text, and the source has not."""

@@ -23,13 +23,12 @@ class Bert:
         repository: The model's name on Hugging Face.
         revision: The commit to download.
         max_tokens: How much of a text is read.
-        prefix: What the names of the encoder's weights start with in the model's file.
     """
 
-    def __init__(self, repository: str, revision: str, max_tokens: int, prefix: str = "") -> None:
+    def __init__(self, repository: str, revision: str, max_tokens: int) -> None:
         from safetensors import safe_open
 
-        folder, self._prefix = model_folder(repository, revision, _WEIGHTS), prefix
+        folder = model_folder(repository, revision, _WEIGHTS)
         try:
             self._tokenizer = load_tokenizer(folder, max_tokens)
             opened: Any = safe_open(folder / _WEIGHTS, "np")
@@ -38,31 +37,19 @@ class Bert:
                 f"the model in {folder} can't be loaded; delete it, and it is fetched again"
             ) from error
         # Most of the file is this table, of which only the rows in use are ever read.
-        self.file, self._words = (
-            opened,
-            opened.get_slice(f"{prefix}embeddings.word_embeddings.weight"),
-        )
-        self._positions = self.weight("embeddings.position_embeddings.weight")
-        self._segments = self.weight("embeddings.token_type_embeddings.weight")
-        self._scale, self._shift = (
-            self.weight(f"embeddings.LayerNorm.{n}") for n in ("weight", "bias")
-        )
+        self._words = opened.get_slice("embeddings.word_embeddings.weight")
+        self._file, weight = opened, opened.get_tensor
+        segment = weight("embeddings.token_type_embeddings.weight")[0]
+        self._positions = weight("embeddings.position_embeddings.weight") + segment
+        self._scale, self._shift = (weight(f"embeddings.LayerNorm.{n}") for n in ("weight", "bias"))
         self._sessions: dict[int, list[Any]] = {}
         self._layers()
 
-    def weight(self, name: str) -> Floats:
-        """Return one of the encoder's weights."""
-        tensor: Floats = self.file.get_tensor(self._prefix + name)
-        return tensor
-
-    def __call__(self, *texts: str) -> Floats:
-        """Return the last layer's vector for each token of one text, or of a pair of texts."""
-        # tokenizers 1.x takes a pair as one tuple, and 0.x as two arguments.
-        is_tuple = len(texts) > 1 and not hasattr(self._tokenizer, "encode_batch_fast")
-        encoded = self._tokenizer.encode(*([texts] if is_tuple else texts))
-        ids, segments = encoded.ids, encoded.type_ids
+    def __call__(self, text: str) -> Floats:
+        """Return the last layer's vector for each token of a text."""
+        ids = self._tokenizer.encode(text).ids
         states = np.concatenate([self._words[each : each + 1] for each in ids])
-        states += self._positions[: len(ids)] + self._segments[segments]
+        states += self._positions[: len(ids)]
         states -= states.mean(axis=1, keepdims=True)
         batch = (states / states.std(axis=1, keepdims=True) * self._scale + self._shift)[None]
         for layer in self._layers():
@@ -74,8 +61,8 @@ class Bert:
         # A forked process makes its own, as another thread may have been inside its parent's.
         if (process := os.getpid()) not in self._sessions:
             layers: dict[int, list[str]] = {}
-            for name in self.file.keys():  # noqa: SIM118 (it is no dict)
-                if (rest := name.removeprefix(f"{self._prefix}encoder.layer.")) != name:
+            for name in self._file.keys():  # noqa: SIM118 (it is no dict)
+                if (rest := name.removeprefix("encoder.layer.")) != name:
                     number, _, part = rest.partition(".")
                     layers.setdefault(int(number), []).append(part)
             self._sessions[process] = [self._session(*each) for each in sorted(layers.items())]
@@ -86,7 +73,7 @@ class Bert:
 
         arrays: dict[str, NDArray[Any]] = {}
         for name in names:
-            arrays[name] = weight = self.weight(f"encoder.layer.{number}.{name}")
+            arrays[name] = weight = self._file.get_tensor(f"encoder.layer.{number}.{name}")
             if weight.ndim == 2:
                 scale = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT
                 arrays[name] = np.rint(weight / scale[:, None]).astype(np.int8).T.copy()
