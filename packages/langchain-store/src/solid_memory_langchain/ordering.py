@@ -118,7 +118,10 @@ class OrderedVectorStore(VectorStore):
 
 
 def _id_paths(ids: object) -> list[Path]:
-    """Return a path for each id. A document with no id yet gets a path of its own."""
+    """Return the `CallOrder` path of each id, so that calls with the same id run in order.
+
+    A document with no id yet gets a unique path, which matches that of no other document.
+    """
     if ids is not None and not isinstance(ids, list | tuple):
         return [()]
     return [(each if isinstance(each, str) else object(),) for each in ids or [None]]

@@ -1,4 +1,7 @@
-"""Each session's last messages, which mem0 shows the LLM again. They are never written to disk."""
+"""The last messages of each session, which mem0 adds to the prompt when it next extracts facts.
+
+They are kept in this process, and are never written to disk.
+"""
 
 from collections.abc import Callable
 from datetime import UTC, datetime

@@ -140,13 +140,15 @@ class FileMemory:
         return export
 
     def projection(self, owner: str | Owner) -> Projection:
-        """Read a project's files in the form that the protocol gives to their own crew.
+        """Read a project's files, together with the identity of the crew that they belong to.
+
+        A crew is the agent or person named by `Owner.crew`.
 
         Args:
             owner: The project's name or `Owner`.
 
         Returns:
-            The project's `export`, with its crew as `authenticated_owner`.
+            A `Projection`. Its `export` has the files, and `authenticated_owner` is the crew's IRI.
         """
         return Projection(owner_of(owner).crew, self.export(owner))
 

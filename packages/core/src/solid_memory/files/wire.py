@@ -287,7 +287,7 @@ class Export(Struct, frozen=True):
 
 
 class Projection(Struct, frozen=True):
-    """An export, together with the crew to which it was given."""
+    """A project's files, with the IRI of the crew (the agent or person) that asked for them."""
 
     authenticated_owner: str
     export: Export

@@ -188,7 +188,7 @@ class StoreModel:
 
 
 class _Query(NamedTuple):
-    """A query's vector of one model, and the memories that this model is for."""
+    """A query as one model embedded it, and the memories that this model ranks."""
 
     backlog: Backlog
     part: Among | None

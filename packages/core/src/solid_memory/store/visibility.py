@@ -14,7 +14,10 @@ from solid_memory.store.values import AnyUser, Scope
 
 @dataclass(frozen=True)
 class AppVisibility:
-    """The `Visibility` of one call by one app: which of the unforgotten memories it sees."""
+    """Decides which memories one call by one app sees. It implements `Visibility`.
+
+    Forgotten memories are in partitions of their own, which `partitions` never returns.
+    """
 
     origin: str
     prefix: Collection

@@ -46,7 +46,10 @@ class FolderHome:
         return source.parent == self._generations
 
     def write_draft(self, texts: Mapping[str, str]) -> tuple[Path, Path]:
-        """Write files durably to a draft folder, and return it and the path to rename it to."""
+        """Write files durably to a draft folder.
+
+        Return that folder, and the path to which the caller renames it to make it a generation.
+        """
         self._generations.mkdir(mode=0o700, exist_ok=True)
         for old in self.path.glob(_DRAFT + "*"):
             shutil.rmtree(old)

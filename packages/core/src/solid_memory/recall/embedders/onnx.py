@@ -88,7 +88,8 @@ class OnnxEmbedder:
         if model is None or not (path / _TOKENIZER).is_file():
             raise PluginError(f"{path} has no model.onnx and {_TOKENIZER}. {WITHOUT}")
         options = onnxruntime.SessionOptions()
-        # Giving each thread its own text is quicker than sharing one text among threads.
+        # One thread embeds each text, and several texts run at once. That is quicker than letting
+        # onnxruntime spread one text over several threads.
         options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
         try:
