@@ -230,3 +230,38 @@ async def test_an_async_context_sees_the_turns_that_were_added_before_it(quick):
         store.add_messages(chat("I keep bees"), **TRIP), store.context("bees", user="alice")
     )
     assert "user: I keep bees" in block
+
+
+def test_the_opening_question_can_be_asked_again_later(opened):
+    store, question = opened(":memory:", embedder=None), ("user", "What should I cook tonight?")
+    store.add_messages([question, ("assistant", "Soup"), ("user", "Why?"), ("assistant", "Cold")])
+    assert len(store.add_messages([question, ("assistant", "Curry")])) == 2
+
+
+def test_the_same_turns_on_another_day_are_new(opened):
+    store, said = (
+        opened(":memory:", embedder=None),
+        [("user", "I took my insulin"), ("ai", "Logged")],
+    )
+    days = ["2027-01-01", "2027-01-02", "2027-01-02", "2027-01-03"]
+    assert [len(store.add_messages(said, created=day)) for day in days] == [2, 2, 0, 2]
+    assert store.context("When did I take insulin?").count("I took my insulin") == 3
+
+
+def test_a_name_does_not_bring_back_a_forgotten_or_erased_turn(opened):
+    store = opened(":memory:", embedder=None)
+    chat = [{"role": "user", "content": text} for text in ("I have HIV", "I smoke a pipe")]
+    forgotten, erased = store.add_messages(chat, user="a")
+    store.forget(forgotten.id)
+    store.delete(erased.id)
+    named = [each | {"name": "Ann"} for each in chat]
+    assert store.add_messages(named, user="a") == []
+    assert store.add_messages(named[:1], user="a", conversation="another") == []
+
+
+def test_a_question_is_not_shown_with_the_answer_to_a_removed_one(opened):
+    store = opened(":memory:", embedder=None)
+    texts = ["Do you use drugs?", "No", "Do you like dogs?", "Yes"]
+    turns = store.add_messages(list(zip(["assistant", "user"] * 2, texts, strict=True)))
+    store.delete_many(turn.id for turn in turns[1:3])
+    assert "\n  [" not in store.context("drugs")

@@ -13,6 +13,7 @@ import time_machine
 from solid_memory import MemoryData, MemoryStore, PluginError, in_timezone
 from solid_memory.index.languages import CLEARLY_OTHER, ENGLISH, language_of
 from solid_memory.recall.embedders import multilingual
+from solid_memory.recall.question import read_question
 
 GROUP = json.loads((Path(__file__).parents[2] / "benchmarks/languages.json").read_bytes())[
     "groups"
@@ -76,6 +77,10 @@ def test_without_the_multilingual_model_keywords_still_work(monkeypatch, caplog)
         ("Visited Rio de Janeiro", ENGLISH),
         ("Run `du -sh` in /var/lib/der/und", ENGLISH),
         ("The word for Japanese is 日本語, she says", ENGLISH),
+        ("Universidad de los Andes", ENGLISH),
+        ("el = document.getElementById('el')", ENGLISH),
+        ("α = 0.05, β = 0.2", ENGLISH),
+        ("Call Дмитрий about the invoice", ENGLISH),
         ("", ENGLISH),
         ("Ich habe zwei Katzen", CLEARLY_OTHER),
         ("¿Dónde vive mi hermana?", CLEARLY_OTHER),
@@ -87,7 +92,7 @@ def test_names_code_and_borrowed_words_are_no_sign_of_another_language(text, lan
 
 
 def test_a_fact_beats_small_talk(store):
-    chatter = ["Thanks! I'll let you know", "user: I know, right?", "assistant: Good to know!"]
+    chatter = ["Thanks! I'll let you know", "user: I know, right?", "Take care of yourself!"]
     health = ["Has asthma", "Was diagnosed with type 2 diabetes"]
     store.create_many(MemoryData(text, generated_by=CHAT) for text in chatter * 20)
     store.create_many(map(MemoryData, [*health, "Works as an accountant"]))
@@ -155,3 +160,17 @@ def test_a_result_says_when_embedding_is_still_going_on(store, monkeypatch):
     assert store.recall("Any pets?").pending == store.browse("Any pets?").pending == len(FACTS)
     store.index(progress=False)
     assert store.recall("Any pets?").pending == 0
+
+
+@pytest.mark.parametrize(
+    "query", ["hay fever", "jest config", "mit license", "favorite ai tools?", "qui"]
+)
+def test_an_english_query_with_one_foreign_looking_word_is_english(query):
+    assert read_question(query).is_english
+
+
+@pytest.mark.parametrize("text", ["I have a hearing problem", "Model: Toyota Corolla"])
+def test_a_fact_is_not_taken_for_small_talk_or_an_assistants_turn(opened, text):
+    store = opened(":memory:", embedder=None)
+    store.create(text)
+    assert min(store.recall(text)[0].signals.values()) > 0

@@ -1,6 +1,7 @@
 """The one table of conflicts, and that copy, import and migrate all follow it."""
 
 import io
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -150,3 +151,17 @@ def test_every_transfer_settles_a_conflict_alike(opened, transfer, value, when, 
         View(store, "langgraph").put(("notes",), "k", dated)
     assert transfer(source, target) == unchanged
     assert [each.text for each in target.all()] == [result]
+
+
+@pytest.mark.parametrize("fate", ["get", "forget", "delete"])
+def test_a_dry_run_counts_what_an_earlier_file_would_do(opened, fate, tmp_path):
+    results = {"results": [{"id": "1", "memory": "Has asthma", "user_id": "al"}]}
+    (mem0 := tmp_path / "mem0.json").write_text(json.dumps(results))
+    source, target = opened(":memory:"), opened(":memory:")
+    import_memories(source, mem0, progress=False)
+    getattr(source, fate)(source.list()[0])
+    export_memories(source, backup := tmp_path / "backup.jsonl", progress=False)
+    planned = import_memories(target, backup, mem0, dry_run=True, progress=False)
+    assert target.list() == []
+    assert planned == import_memories(target, backup, mem0, progress=False)
+    assert planned.unchanged + planned.withheld == 1

@@ -4,10 +4,11 @@ import random
 from contextlib import ExitStack
 
 import pytest
+import time_machine
 from langgraph.store.memory import InMemoryStore
 
-from benchmarks.interfaces import INTERFACES
-from solid_memory import InvalidInputError
+from benchmarks.interfaces import INTERFACES, app_model
+from solid_memory import InvalidInputError, in_timezone
 from solid_memory_langchain import SolidStore
 from tests.support.doubles import WordEmbedder
 
@@ -85,3 +86,30 @@ def test_without_an_index_scores_are_between_0_and_1():
         ]
     assert scores == sorted(scores, reverse=True)
     assert 1 > scores[0] > 0.5 > scores[-1] > 0
+
+
+@pytest.mark.parametrize("metric", ["cosine", "l2"])
+def test_context_matches_by_meaning_among_a_few_related_memories(quick, metric):
+    index = {"embed": app_model(TURNS), "fields": ["text"], "distance_type": metric}
+    store = SolidStore(quick, index=index)
+    for text in ("Is a strict vegetarian", "Avoids gluten and dairy"):
+        store.put(ALICE, text, {"text": text})
+        assert text in store.context(ALICE, "what is my diet?")
+    assert store.context(ALICE, "quantum chromodynamics lattice") == ""
+
+
+@pytest.mark.parametrize("name", ["SolidStore, index of text", "SolidMemory", "Plain Memory"])
+def test_a_bare_time_phrase_finds_that_days_memories_with_an_apps_embedder(name, tmp_path):
+    days = {"Yesterday was rainy": 12, "Had sushi": 11, "Paid invoice 7": 11}
+    turns = [{"text": text, "created": f"2026-03-{day}T11:00:00Z"} for text, day in days.items()]
+    with ExitStack() as stack, time_machine.travel("2026-03-12T12:00:00Z"), in_timezone("UTC"):
+        ask = INTERFACES[name](turns, str(tmp_path), stack)
+        assert {*ask("yesterday", 2)} == {1, 2}
+
+
+def test_mem0s_default_threshold_keeps_every_memory_of_a_named_day(tmp_path):
+    texts = ["Paid invoice 7", "Repotted the fern", "Compiler flags changed", "Owes Bob a kayak"]
+    turns = [{"text": text, "created": "2026-03-11T11:00:00Z"} for text in texts]
+    with ExitStack() as stack, in_timezone("UTC"):
+        ask = INTERFACES["SolidMemory"](turns, str(tmp_path), stack)
+        assert len(ask("Was war am 11. März 2026?", 10)) == 4

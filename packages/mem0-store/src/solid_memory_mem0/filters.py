@@ -80,7 +80,8 @@ def session_ids(filters: Filter, *, wildcards: bool = False) -> dict[str, str]:
     given = {name: filters.get(name) for name in SESSION_FIELDS}
     ids = {name: str(value).strip() for name, value in given.items() if value is not None}
     if not ids:
-        raise InvalidInputError("give a user_id, an agent_id or a run_id; reset() erases all")
+        hint = "; reset() erases all" if wildcards else ""
+        raise InvalidInputError(f"give a user_id, an agent_id or a run_id{hint}")
     for name, value in ids.items():
         if not value or isinstance(given[name], Mapping | list | tuple | set):
             raise InvalidInputError(f"{name} must be one id, and not blank")

@@ -31,7 +31,7 @@ from solid_memory_mem0.routing import complete_view_for, register_sessions, view
 Vector = Sequence[float]
 Payload = dict[str, Any]
 
-_MEM0_CANDIDATES = 60
+_MEM0_CANDIDATES, _MEM0_THRESHOLD = 60, 0.1
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _OPTIONAL_IDS = ("agent_id", "run_id")
 
@@ -224,6 +224,7 @@ class SolidVectorStore(VectorStoreBase):  # type: ignore[misc]
             embed=self._embed_records if self.embed else None,
             text=query or "",
             hybrid=bool(query) and self._ranks_for_mem0(top_k),
+            floor=_MEM0_THRESHOLD,
             embed_query=self.embed_query,
         )
         return self._rows(found, scope)

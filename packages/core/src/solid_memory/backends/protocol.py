@@ -162,7 +162,11 @@ class Resources(Protocol):
         """
 
     def head(self) -> int:
-        """Return the current value of the change counter."""
+        """Return the current value of the change counter.
+
+        No change with this value or a lower one may become visible later, or readers would miss it.
+        So a database must number its changes in the order in which they are committed.
+        """
 
     def changes(self, since: int, held: Iterable[str] = ()) -> list[Changed]:
         """Return what has been written or removed since a value of the change counter.

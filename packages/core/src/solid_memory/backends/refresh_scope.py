@@ -14,7 +14,8 @@ def one_look() -> Iterator[None]:
 
     The searches in this thread or task share the first one's check of the pod's change feed.
     """
-    token = REFRESHED.set(set())
+    outer = REFRESHED.get()
+    token = REFRESHED.set(set() if outer is None else outer)
     try:
         yield
     finally:

@@ -32,7 +32,9 @@ def _listed() -> list[str]:
 
 def is_listed(word: str) -> bool:
     """Return whether a word is a common English word or name, or the plural of one."""
-    return word in _listed_set() or word.removesuffix("s") in _listed_set()
+    # The list has British spellings, such as "favourite".
+    forms = word, word.removesuffix("s"), word.replace("or", "our", 1)
+    return not _listed_set().isdisjoint(forms)
 
 
 def is_english(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Telling whether a text is in another language than English, without a model."""
 
 import re
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import repeat
 
@@ -34,9 +35,10 @@ you your he she his they their we our what which where when who how why not at b
 loves likes lives works prefers uses enjoys wants user
 """
 # These are half a sign each, like the words of two letters, because English texts have them too.
-_DOUBTFUL = (
-    "der das des del los las est com mag hur hol mon pas les yang tem min att uno ele con kim"
-)
+_DOUBTFUL = """
+der das des del los las est com mag hur hol mon pas les yang tem min att uno ele con kim hay jest
+mit nas aux apa kde
+"""
 _BORROWED = """
 café cafés résumé fiancé fiancée naïve cliché jalapeño jalapeños sauté pokémon crème brûlée déjà
 rosé piña açaí entrée purée soufflé crêpe crêpes décor façade à
@@ -45,6 +47,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 # Links, paths, addresses and code are in no language.
 _CODE = re.compile(r"(?<!\S)(?=[^\s/@_=\\{}<>`]*+[/@_=\\{}<>`])\S++")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1cff\u1f00-\u1fff\u3040-\ud7af]{2,}")
+_ACCENTED = re.compile("[\u00df-\u024f\u1e00-\u1eff]")
 _RARE = re.compile("[ßıİğşłąężśćńřěůőűươđ]")
 _SAMPLE = 400
 ENGLISH, LIKELY_OTHER, CLEARLY_OTHER = 0, 1, 2
@@ -58,29 +61,48 @@ def _evidence() -> dict[str, float]:
     return other | {word: weight for words, weight in kinds for word in words.split()}
 
 
-def language_of(text: str) -> int:
+def language_of(text: str, is_english: Callable[[str], bool] | None = None) -> int:
     """Return `ENGLISH`, `LIKELY_OTHER` or `CLEARLY_OTHER` for the start of a text.
 
     The signs of another language are its script, its small words and its accents. Names such as
-    "Los Angeles" or "José" don't count. A text with no signs at all is taken to be English.
+    "Los Angeles" or "José" don't count. A text with no signs at all is taken to be English. So is
+    one with a single sign, as in "hay fever", if `is_english` accepts all of its other words.
     """
     sample, evidence = text[:_SAMPLE], _evidence()
     if sample.isascii() and sum(map(evidence.get, sample.lower().split(), repeat(0))) <= (
         -1 if "?" in sample else 0
     ):
         return ENGLISH
-    words, signs, after_name = _WORD.findall(_CODE.sub(" ", sample)), [], False
-    for at, word in enumerate(words):
-        lower = word.lower()
-        weight = evidence.get(lower, 0 if word.isascii() else 1 if _RARE.search(lower) else 0.5)
-        is_name = word[0].isupper() and (at > 0 or word.isupper() or lower not in evidence)
-        # The "de la" of "José de la Cruz" is part of the name.
-        after_name = is_name or (after_name and at > 1 and weight == 0.5 and word.isascii())
-        signs.append(weight if weight < 0 or not after_name else 0)
-    total = sum(signs) + ("¿" in sample)
-    if sample.rstrip().endswith("?") and len(words) > 2 and min(signs) >= 0:
+    words = _WORD.findall(_CODE.sub(" ", sample))
+    signs = [*_signs(words)]
+    full, against = signs.count(1), signs.count(-1)
+    accents = sum(s == 0.5 and not word.isascii() for s, word in zip(signs, words, strict=True))
+    short = signs.count(0.5) - accents
+    # Names and borrowed phrases often have several short words, as in "Oscar de la Hoya".
+    plain = (word for word, sign in zip(words, signs, strict=True) if not sign and word.islower())
+    unknown = (word for word in plain if is_english and len(word) > 3 and not is_english(word))
+    if short > 1 and not (full or accents or next(unknown, None)):
+        short = 1
+    total = full + (accents + short) / 2 - against
+    total += "¿" in sample
+    if sample.rstrip().endswith("?") and len(words) > 2 and not against:
         total += 0.5  # Few English questions of that length have none of the small words.
     if not sample.isascii() and (letters := sum(map(len, _OTHER_SCRIPT.findall(sample)))):
-        # One sign of these scripts often says as much as several Latin letters.
-        total += letters if 4 * letters > sum(map(len, words)) else 0
+        # One sign of these scripts can say as much as several Latin letters. But among English
+        # words, it is more likely to be part of a name or a quotation.
+        total += letters if letters > sum(map(len, words)) * (0.6 if against else 0.25) else 0
+    if is_english and total < CLEARLY_OTHER and full + short < 2 and sample.isascii():
+        rest = [word.lower() for word, sign in zip(words, signs, strict=True) if sign <= 0]
+        total *= not all(len(word) < 4 or is_english(word) for word in rest or words)
     return max(ENGLISH, min(int(total), CLEARLY_OTHER))
+
+
+def _signs(words: list[str]) -> Iterator[float]:
+    """Yield how much each word speaks for another language than English, or against one."""
+    evidence = _evidence()
+    for at, word in enumerate(words):
+        lower = word.lower()
+        accent = 1 if _RARE.search(lower) else 0.5 if _ACCENTED.search(lower) else 0
+        weight = evidence.get(lower, accent)
+        is_name = word[0].isupper() and (at > 0 or word.isupper() or lower not in evidence)
+        yield weight if weight < 0 or not is_name else 0

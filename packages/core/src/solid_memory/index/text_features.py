@@ -2,6 +2,7 @@
 
 import re
 
+from solid_memory.index.english import is_english
 from solid_memory.index.languages import language_of
 from solid_memory.index.words import terms
 
@@ -25,18 +26,31 @@ _TIME_WORDS = frozenset(
         june july august september october november december"""
     )
 )
-_ASSISTANTS = frozenset(("assistant", "ai", "bot", "chatbot", "model", "chatgpt", "claude"))
-_PLEASANTRIES = frozenset(
+_ASSISTANTS = frozenset(("assistant", "ai", "bot", "chatbot", "chatgpt"))
+_SMALL_TALK_WORDS = 16
+# Small talk has one of these words, and hardly any other words than these and the next ones.
+_GREETINGS = frozenset(
     terms(
-        """a about absolutely agree all alright always am amazing an and any anything anytime are
-        appreciate awesome be bye can care cheers cool course d day definitely do doing else fine
-        for get glad go good goodbye got great ha haha happy have hear hello help hey hi hmm hope
-        how i if is it just keep know later let ll lol lot m make me more morning much need nice
-        night no noted now of oh ok okay perfect please posted problem re really right s see sense
-        so soon sorry sound sure take talk thank that the there thing think this to too totally try
-        up very welcome well what will with wonderful worry wow yeah yep yes you your"""
+        """absolutely alright anytime appreciate awesome bye cheers cool definitely glad good
+        goodbye great ha haha hello hey hi hmm lol nice oh ok okay perfect please sorry sure thank
+        totally welcome wonderful wow yeah yep yes you yourself"""
     )
 )
+_PLEASANTRIES = _GREETINGS | frozenset(
+    terms(
+        """a about agree all always am amazing an and any anything are be can care course d day do
+        doing else fine for get go got happy have hear help hope how i if is it just keep know later
+        let ll lot m make me more morning much need night no noted now of posted problem re really
+        right s see sense so soon sound take talk that the there thing think this to too try up very
+        well what will with worry your anyway don feel one t today"""
+    )
+)
+
+
+def _is_small_talk(said: list[str]) -> bool:
+    if len(said) > _SMALL_TALK_WORDS or _GREETINGS.isdisjoint(said):
+        return False
+    return 6 * sum(term not in _PLEASANTRIES for term in said) <= len(said)
 
 
 def extract_features(text: str, text_terms: list[str]) -> tuple[int, list[str]]:
@@ -50,8 +64,8 @@ def extract_features(text: str, text_terms: list[str]) -> tuple[int, list[str]]:
         | (0 if _FIRST_PERSON.isdisjoint(text_terms) else PERSONAL)
         | (0 if _TIME_WORDS.isdisjoint(text_terms) else TIMED)
         | (BY_ASSISTANT if label and label[1].lower() in _ASSISTANTS else 0)
-        | (SMALL_TALK if said and _PLEASANTRIES.issuperset(said) else 0)
-        | language_of(text) << LANGUAGE_SHIFT
+        | (SMALL_TALK if _is_small_talk(said) else 0)
+        | language_of(text, is_english) << LANGUAGE_SHIFT
     )
     if label:
         return features, [SPEAKER + term for term in speaker]

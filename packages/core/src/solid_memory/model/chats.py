@@ -36,7 +36,8 @@ def read_messages(messages: Iterable[object]) -> list[Message]:
     """Return the turns in which the user or the assistant says something, in order."""
     # A string, a dict and a pydantic model are all iterable, but none is a list of messages.
     is_one = isinstance(messages, str | bytes | Mapping) or hasattr(messages, "content")
-    if is_one or not isinstance(messages, Iterable):
+    is_pair = isinstance(messages, tuple) and len(messages) == 2 and str(messages[0]) in _ROLES
+    if is_one or is_pair or not isinstance(messages, Iterable):
         raise InvalidInputError(
             'messages must be a list, such as [{"role": "user", "content": "Hello"}]'
         )

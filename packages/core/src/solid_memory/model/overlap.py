@@ -68,4 +68,6 @@ def _is_overlap(run: _Run, stored_count: int, is_brief: Sequence[bool]) -> bool:
         return True
     if all(is_brief[given_at : given_at + length]):
         return False
-    return length > 1 or length == len(is_brief) or stored_at == 0
+    # The opening turn alone is passed again when the first answer is regenerated.
+    is_opening = stored_at == 0 and stored_count <= _LONG_RUN
+    return length > 1 or length == len(is_brief) or is_opening

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from solid_memory.errors import InvalidInputError
+from solid_memory.model.ids import is_uuid
 from solid_memory.model.iri import safe_iri
 from solid_memory.model.zones import user_zone
 
@@ -66,8 +67,25 @@ def conversation_iri(name: str, *scope: str) -> str:
         InvalidInputError: If the name is not a string, or is blank.
     """
     if not isinstance(name, str) or not name.strip():
-        raise InvalidInputError("conversation must be a name or a URL, and not blank")
+        raise InvalidInputError("conversation must be a string that is not blank")
     is_url = name[:8].lower().startswith(("http://", "https://")) and len(name) <= _LONGEST_URL
     if is_url and name.isprintable() and (url := safe_iri(name)):
         return url
     return _CONVERSATIONS + hashlib.sha256(json.dumps([*scope, name]).encode()).hexdigest()[:32]
+
+
+def turn_id(prefix: str, number: int, text_hash: str) -> str:
+    """Return the UUID of a turn that `add_messages` stores, given its chat's first three groups."""
+    digits = f"{number:06x}"
+    return f"{prefix}a{digits[:3]}-{digits[3:]}{text_hash}"
+
+
+def turn_number(memory_id: str) -> int:
+    """Return the number in an id that `turn_id` made."""
+    return int(memory_id[20:23] + memory_id[24:27], 16)
+
+
+def skips_turns(one: str, other: str) -> bool:
+    """Return whether two ids are of turns of one chat that had other turns between them."""
+    of_one_chat = is_uuid(one) and is_uuid(other) and one[:20] == other[:20] and one[19] == "a"
+    return of_one_chat and abs(turn_number(one) - turn_number(other)) > 1

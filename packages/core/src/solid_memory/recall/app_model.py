@@ -13,8 +13,10 @@ from solid_memory.errors import PluginError
 from solid_memory.index.column import Mask, Matrix, Scores
 from solid_memory.index.selection import Selection
 from solid_memory.index.vectors import Metric, unit
+from solid_memory.index.words import query_terms
 from solid_memory.model.data import Memory
 from solid_memory.recall.backlog import embed_all
+from solid_memory.recall.embedding import UNRELATED, usual_cosine
 from solid_memory.recall.question import Question, common_names, read_question, text_to_embed
 from solid_memory.recall.similarity import Select, Similarity, StoreModel, embedded_selection
 from solid_memory.repository.repository import Repository
@@ -25,7 +27,7 @@ _KEYWORD_RANGE = (0.1, 0.9)
 _KEYWORD_WEIGHT = 0.6
 _RETRY_SECONDS = 600
 # This many of the memories with a name are enough to show the direction of that name.
-_NAME_SAMPLE = 128
+_NAME_SAMPLE, _MIN_SAMPLE = 128, 10
 _log = logging.getLogger("solid_memory")
 
 
@@ -41,6 +43,8 @@ class VectorQuery(NamedTuple):
     """The query's text."""
     embed_query: Callable[[str], Matrix] | None = None
     """Return the vector of another query, if the app can make one."""
+    floor: float | None = None
+    """The lowest score that a hybrid search gives to a memory that matches."""
 
 
 class AppModel:
@@ -49,14 +53,24 @@ class AppModel:
     def __init__(self, repository: Repository, store_model: StoreModel) -> None:
         self._repository, self._store_model = repository, store_model
         self._retry_at = 0.0
+        self._unrelated: dict[tuple[str, int], Matrix] = {}
 
     def topic_vector(self, select: Select, question: Question, query: VectorQuery) -> Matrix | None:
         """Return the vector of a question's topic, or None if the app's model can't be run."""
         if query.embed_query is None:
             return None
         with self._repository.locked_index() as index:
-            text = text_to_embed(select(index), question)
+            selection = select(index)
+            text = text_to_embed(selection, question) if selection.visible.any() else ""
         return query.embed_query(text) if text != question.text and text.strip() else query.vector
+
+    def baseline(self, query: VectorQuery, topic: Matrix | None) -> float | None:
+        """Return a topic's usual cosine with unrelated texts, or None if the model can't be run."""
+        if query.embed_query is None or topic is None:
+            return None
+        if (key := (query.model, topic.size)) not in self._unrelated:
+            self._unrelated[key] = unit(np.concatenate([*map(query.embed_query, UNRELATED)]))
+        return usual_cosine(self._unrelated[key], topic)
 
     @contextmanager
     def compare(self, select: Select, query: VectorQuery) -> Iterator[Similarity]:
@@ -99,7 +113,7 @@ def meaning_of(
     if found.cosines is not None:
         cosines = found.cosines
     elif query.metric == "cosine":
-        vector = _without_names(selection, question, query) if topic is None else topic
+        vector = _without_extras(selection, question, query) if topic is None else topic
         cosines = selection.cosines(model, vector, "signal")
     else:
         cosines = selection.closeness(model, query.vector if topic is None else topic, query.metric)
@@ -109,14 +123,23 @@ def meaning_of(
     if query.metric != "cosine":
         # These have no scale of their own, so they are spread over the usual range of cosines.
         return (cosines - float(known.min())) * (0.6 / float(np.ptp(known) or 1))
-    # Some models put even unrelated texts far above 0.
-    floor = min(max(known.min(), 0), 0.9)
+    floor = _floor(known)
     return (cosines - floor) / (1 - floor) if floor else cosines
 
 
-def _without_names(selection: Selection, question: Question, query: VectorQuery) -> Matrix:
-    """Return the query's vector without the directions of its common names."""
+def _floor(cosines: Scores) -> float:
+    """Return the lowest of some cosines if the model seems to put all texts far above 0."""
+    lowest = float(cosines.min(initial=1))
+    return lowest if len(cosines) >= 5 and 0.5 < lowest < 0.98 else 0
+
+
+def _without_extras(selection: Selection, question: Question, query: VectorQuery) -> Matrix:
+    """Return the query's vector without the directions of its common names and its framing."""
     groups = [*common_names(selection, question).values()]
+    if question.topic != question.text:
+        extras = set(query_terms(question.text)).difference(query_terms(question.topic))
+        found = (selection.corpus.containing([term]) for term in sorted(extras))
+        groups += [positions for positions in found if len(positions) >= _MIN_SAMPLE]
     if not groups:
         return query.vector
     samples = (
@@ -139,7 +162,5 @@ def _estimated(found: Similarity, query: VectorQuery) -> Scores:
         estimates = np.where(
             np.isnan(by_store), estimates, np.maximum(by_store, _KEYWORD_WEIGHT * coverage)
         )
-    # Some models put even unrelated texts far above 0.
-    known = exact[selection.visible & ~np.isnan(exact)]
-    floor = known.min() if len(known) >= 5 and known.min() > 0.5 else 0
+    floor = _floor(exact[selection.visible > np.isnan(exact)])
     return np.where(np.isnan(exact), floor + estimates * (1 - floor), exact)

@@ -76,8 +76,8 @@ class Backlog:
             warned, self._warned = self._warned, True
         if not warned:
             _log.warning(
-                "%s memories are found only by keywords until they are embedded. That goes on "
-                "while this program runs; `solid-memory index` does it all at once",
+                "Some memories (%s) are found only by keywords until they are embedded. That goes "
+                "on while this program runs; `solid-memory index` does it all at once",
                 f"{len(new):,}",
             )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
 from solid_memory.errors import InvalidInputError
@@ -9,6 +10,8 @@ from solid_memory.index.selection import Links, Selection
 from solid_memory.index.words import normal_text
 from solid_memory.model.data import Memory
 from solid_memory.model.fields import STRING
+from solid_memory.model.turns import skips_turns
+from solid_memory.model.users import OWNER
 from solid_memory.model.zones import in_user_zone
 from solid_memory.recall.app_model import VectorQuery
 from solid_memory.recall.excerpts import CUT, Excerpts
@@ -30,6 +33,8 @@ _SHORTEST_LINE, _SHORTEST_EXCERPT = 12, 64
 _SHARE, _SMALLEST_SHARE = 1 / 7, 80
 _CHARACTERS_PER_TOKEN = 5
 _SHORT_ANSWER = 80
+_LONGEST_PAUSE = timedelta(hours=12)
+_ASKS_FOR_DATES = re.compile(r"\b(?:when|how (?:often|many)|(?:what|which) (?:day|date)s?)\b", re.I)
 _MAX_MISSES = 5
 _QUESTION = re.compile(r"[?？؟].{0,40}\Z", re.DOTALL)
 _SPEAKER = re.compile(r"[^:\n]{1,64}: ")
@@ -89,12 +94,21 @@ def build_context(
     opening += _PENDING if found.pending else ""
     count = count_tokens or estimate_tokens
     room = max_tokens - count(opening) - count(_CLOSING)
-    block = _Block(query, room, max(_SHARE, 1 / max(len(found), 1)), count)
+    block = _Block(
+        query, room, max(_SHARE, 1 / max(len(found), 1)), count, _people(found, repository.owners)
+    )
     block.fill(matches)
     if room < 0 or not (block.groups or found.pending):
         return Context("", [])
     shown = [memory for group in block.groups for memory in group]
     return Context(opening + block.text() + _CLOSING, shown)
+
+
+def _people(memories: list[Memory], owners: tuple[str, ...]) -> dict[str | None, str]:
+    """Return a name for each user that some memories are about, unless that is one person."""
+    users = {each.user for each in memories if each.user or not each.origin}
+    names = {user: user if user and user not in (OWNER, *owners) else "the owner" for user in users}
+    return names if len(set(names.values())) > 1 else {}
 
 
 def _search(
@@ -124,7 +138,7 @@ def _with_turns(
 
     def turn_at(other: int) -> Memory | None:
         passing = request.page([(selection.memory_at()(other), None)]) if other >= 0 else None
-        return passing[0] if passing and not _same_speaker(passing[0], memory) else None
+        return passing[0] if passing and _is_exchange(passing[0], memory) else None
 
     is_short = len(memory.text.encode()) <= _SHORT_ANSWER
     question = turn_at(int(links.before[position])) if is_short else None
@@ -136,20 +150,27 @@ def _asks(memory: Memory) -> bool:
     return _QUESTION.search(memory.text[-100:]) is not None
 
 
-def _same_speaker(one: Memory, other: Memory) -> bool:
+def _is_exchange(one: Memory, other: Memory) -> bool:
+    """Return whether one of two neighbouring turns can be the reply to the other."""
     speaker = _SPEAKER.match(one.text)
-    return speaker is not None and other.text.startswith(speaker[0])
+    pause = abs((one.created or one.updated) - (other.created or other.updated))
+    is_monologue = speaker is not None and other.text.startswith(speaker[0])
+    return not is_monologue and pause <= _LONGEST_PAUSE and not skips_turns(one.id, other.id)
 
 
 class _Block:
     """The lines of a context, in groups of consecutive turns, and the tokens that are left."""
 
-    def __init__(self, query: str, room: int, share: float, count: CountTokens) -> None:
+    def __init__(
+        self, query: str, room: int, share: float, count: CountTokens, people: dict[str | None, str]
+    ) -> None:
+        """`people` has the name to show for each user, if the memories are about several."""
+        self._people, self._wants_dates = people, bool(_ASKS_FOR_DATES.search(query))
         self.groups: list[list[Memory]] = []
         self._query, self._room, self._count = query, room, count
         self._most = max(int(room * share), _SMALLEST_SHARE)
         self._lines: dict[str, str] = {}
-        self._group_of: dict[str, list[Memory]] = {}
+        self._place_of: dict[str, int] = {}
         self._texts: set[tuple[str, ...]] = set()
 
     def fill(self, matches: Iterable[_Match]) -> None:
@@ -172,8 +193,9 @@ class _Block:
         """Add a match unless it is a repeat. Return False if there is no room for it."""
         memory, question, answer = match
         # "Yes" says something new each time that it answers another question.
-        said = tuple(normal_text(each.text) for each in (memory, question) if each)
-        if not said[0] or (said in self._texts and memory.id not in self._lines):
+        who = self._stamp(memory) if self._wants_dates else self._about(memory)
+        said = (who, *(normal_text(each.text) for each in (memory, question) if each))
+        if not said[1] or (said in self._texts and memory.id not in self._lines):
             return True
         turns = [each for each in (question, memory, answer) if each]
         new = [each for each in turns if each.id not in self._lines]
@@ -183,28 +205,42 @@ class _Block:
             lines[turn.id] = self._line(turn, most, is_question=turn is question)
             if (room := room - self._count("-" + lines[turn.id])) < 0:
                 return False
-        if len(turns) == 1 and new and (lines[memory.id].partition("] ")[2],) in self._texts:
+        if len(turns) == 1 and new and (who, lines[memory.id].partition("] ")[2]) in self._texts:
             return True
-        self._texts |= {said, *((line.partition("] ")[2],) for line in lines.values())}
-        self._texts |= {(normal_text(each.text),) for each in new}
-        self._lines, self._room = self._lines | lines, room
+        self._texts |= {said, *((who, line.partition("] ")[2]) for line in lines.values())}
+        self._texts |= {(who, normal_text(each.text)) for each in new}
+        self._lines |= lines
+        self._room = room
         self._join(turns)
         return True
 
     def _join(self, turns: list[Memory]) -> None:
         """Put consecutive turns in one group, together with the groups that have any of them."""
-        parts = [self._group_of.get(turn.id, [turn]) for turn in turns]
+        parts = [
+            self.groups[self._place_of[t.id]] if t.id in self._place_of else [t] for t in turns
+        ]
         joined = list({each.id: each for part in parts for each in part}.values())
-        places = [i for i, group in enumerate(self.groups) if any(group is p for p in parts)]
-        for place in reversed(places):
-            del self.groups[place]
-        self.groups.insert(places[0] if places else len(self.groups), joined)
-        self._group_of.update((each.id, joined) for each in joined)
+        places = {self._place_of[each.id] for each in turns if each.id in self._place_of}
+        for place in places:
+            self.groups[place] = []
+        if not places:
+            self.groups.append([])
+        self.groups[first := min(places, default=len(self.groups) - 1)] = joined
+        self._place_of.update((each.id, first) for each in joined)
+
+    def _stamp(self, memory: Memory) -> str:
+        """Return the start of a memory's line, with its day and perhaps its user."""
+        day = in_user_zone(memory.created or memory.updated).date()
+        return f" [{day if memory.created or memory.modified else 'undated'}{self._about(memory)}] "
+
+    def _about(self, memory: Memory) -> str:
+        """Return the words that say whom a memory is about, if the block needs them."""
+        name = self._people.get(memory.user) if memory.user or not memory.origin else None
+        return _as_line(", about ", name[:64].replace("]", ")")).rstrip() if name else ""
 
     def _line(self, memory: Memory, most: int, *, is_question: bool) -> str:
         """Return a memory's line, cut to `most` tokens unless too little would be left."""
-        day = in_user_zone(memory.created or memory.updated).date()
-        date = f" [{day}] " if memory.created or memory.modified else " [undated] "
+        date = self._stamp(memory)
         text, length = memory.text, max(most * _CHARACTERS_PER_TOKEN, _SHORTEST_EXCERPT)
         if len(text) <= 2 * length:
             line = _as_line(date, text)

@@ -24,7 +24,7 @@ Embed = Callable[[list[str]], ArrayLike]
 """A function that returns one vector for each text."""
 
 # These sentences show how similar a model finds texts that have nothing to do with a query.
-_UNRELATED = [
+UNRELATED = [
     "The invoice is due on receipt.",
     "Her grandmother grew tomatoes.",
     "A glacier carved this valley.",
@@ -55,6 +55,14 @@ def passages_of(text: str) -> list[str]:
     return passages(text, _PASSAGE_BYTES)[:_MAX_PASSAGES] if text.strip() else []
 
 
+def usual_cosine(unrelated: Matrix, query: Matrix) -> float:
+    """Return a query's median cosine with the unit vectors of `UNRELATED`, at least 0."""
+    if query.shape != unrelated[:1].shape:
+        raise InvalidInputError("the embedder gave vectors of different lengths")
+    usual = float(np.median(unrelated @ unit(query)[0]))
+    return usual if 0 < usual < 0.98 else 0
+
+
 class Embedder:
     """Runs an embedding model and checks its output. The model is loaded on first use."""
 
@@ -74,16 +82,13 @@ class Embedder:
 
     @lazy
     def _unrelated(self) -> Matrix:
-        return unit(self.embed(_UNRELATED))
+        return unit(self.embed(UNRELATED))
 
     def baseline(self, query: Matrix) -> float:
         """Return a query's usual cosine with unrelated texts: 0 for some models, 0.8 for others."""
         if (known := getattr(self._function, "baseline", None)) is not None:
             return float(known)
-        if query.shape != self._unrelated[:1].shape:
-            raise InvalidInputError("the embedder gave vectors of different lengths")
-        usual = float(np.median(self._unrelated @ unit(query)[0]))
-        return usual if 0 < usual < 0.98 else 0
+        return usual_cosine(self._unrelated, query)
 
     def embed_query(self, text: str) -> Matrix:
         """Return a query's vector as one row, using the model's `embed_query` if it has one."""

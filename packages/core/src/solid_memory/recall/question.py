@@ -8,6 +8,7 @@ import numpy as np
 from solid_memory.errors import LimitError
 from solid_memory.index import text_features
 from solid_memory.index.column import Positions
+from solid_memory.index.english import is_english
 from solid_memory.index.languages import ENGLISH, language_of
 from solid_memory.index.selection import Selection
 from solid_memory.index.words import query_terms, terms
@@ -63,7 +64,11 @@ def read_question(text: str) -> Question:
     if date and not date.is_relative and not asks_for_all:
         topic = text
     return Question(
-        text, topic, language_of(text) == ENGLISH, date if is_wanted else None, asks_for_all
+        text,
+        topic,
+        language_of(text, is_english) == ENGLISH,
+        date if is_wanted else None,
+        asks_for_all,
     )
 
 

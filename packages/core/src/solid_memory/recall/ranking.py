@@ -28,6 +28,7 @@ WEIGHTS = {
     "nearby words": 0.3,
     "nearby turns": 0.2,
     "substance": 0.6,
+    "fact": 1.0,
     "small talk": 2.5,
     "length": 1.0,
     "assistant": 1.5,
@@ -77,12 +78,17 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    selection: Selection, question: Question, cosines: Scores | None, wanted: Filter | None
+    selection: Selection,
+    question: Question,
+    cosines: Scores | None,
+    wanted: Filter | None,
+    for_matching: Scores | None = None,
 ) -> Ranking:
     """Score every memory in a selection for a question, and decide which of them match it.
 
     `cosines` is None if there is no model. Otherwise it has 0 for an unrelated text, and NaN for a
-    memory that has no vector yet. `wanted` is the request's filter, if it has one.
+    memory that has no vector yet. `wanted` is the request's filter, if it has one. If `cosines`
+    are good only for ordering, `for_matching` has those that decide which memories match.
     """
     visible, corpus, signals = selection.visible, selection.corpus, dict[str, Scores]()
 
@@ -92,14 +98,23 @@ def rank(
     def total() -> Scores:
         return reduce(np.add, signals.values())
 
-    asked = query_terms(question.topic)
+    if question.asks_for_all:
+        # "What happened in May?" matches every memory of that time, whatever it says.
+        question, cosines = question._replace(topic=""), None
+    asked, is_small_talk = (
+        query_terms(question.topic),
+        corpus.features & text_features.SMALL_TALK > 0,
+    )
     matches = corpus.match_text(question.topic)
     matched, coverage = matches.bm25 > 0, matches.coverage()
     # In other languages, one shared character or small word is often chance.
     add("keywords", matches.bm25 if question.is_english else matches.bm25 * coverage)
     if cosines is not None:
-        add("meaning", _meaning(cosines, visible, coverage))
-        matched |= _close_in_meaning(selection, cosines, question, matched, wanted)
+        meaning = _meaning(cosines, visible, coverage)
+        # "Take care!" is close to "my health", and yet says nothing about it.
+        add("meaning", np.where(is_small_talk & (meaning > 0), meaning * 0.3, meaning))
+        absolute = cosines if for_matching is None else for_matching
+        matched |= _close_in_meaning(selection, absolute, question, matched, wanted)
     add("every word", coverage > 0.999)
     if codes := [t for each in {*_IDENTIFIER.findall(question.topic)} for t in terms(each)[-1:]]:
         add("identifier", np.bincount(corpus.containing(codes), minlength=len(visible)) > 0)
@@ -109,12 +124,12 @@ def rank(
         best_nearby = turns.best_nearby(np.where(visible, own, -np.inf), links)
         add("nearby turns", np.maximum(best_nearby - own, 0))
         add("substance", turns.substance(selection, links))
+        add("fact", (links.conversations < 0) & (corpus.features & text_features.SPOKEN == 0))
         matched |= signals["nearby words"] > 0
     for name, values in _by_form(selection, question):
         add(name, values)
     if question.date:
         add("date", on_date := _date_scores(selection, question.date))
-        # "What happened in May?" matches every memory of that time, but "quarks in May" does not.
         matched |= question.asks_for_all & (on_date == 1)
     elif question.asks_for_all:
         matched |= visible
@@ -211,5 +226,5 @@ def _date_scores(selection: Selection, date: NamedDate) -> Scores:
     latest = np.searchsorted(starts, created, side="right") - 1
     late = created - ends[latest]
     within = (created >= starts[latest]) & (late < 0)
-    decayed = 0.7 * np.exp(-np.maximum(late, 0) / _DATE_DECAY)
+    decayed = (0.35 if date.is_relative else 0.7) * np.exp(-np.maximum(late, 0) / _DATE_DECAY)
     return np.maximum(scores, np.where(within, 1, decayed))

@@ -1,6 +1,7 @@
 """`Searcher`: the one place that answers a `Request`, for the owner and for every app."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -9,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from solid_memory.backends.refresh_scope import one_look
 from solid_memory.index.column import Mask, Scores
 from solid_memory.index.index import Index
 from solid_memory.index.partition import Partition, labels_of
@@ -18,7 +20,7 @@ from solid_memory.model.data import Memory, has_lost_labels
 from solid_memory.model.fields import STRING
 from solid_memory.recall.app_model import AppModel, VectorQuery, meaning_of
 from solid_memory.recall.question import read_question
-from solid_memory.recall.ranking import rank
+from solid_memory.recall.ranking import Ranking, rank
 from solid_memory.recall.request import Ranked, Request, Results
 from solid_memory.recall.similarity import Similarity, StoreModel
 from solid_memory.repository.forgotten_texts import hidden_copies, repeats_forgotten
@@ -115,31 +117,32 @@ class Searcher:
     def hybrid(self, request: Request[T], query: VectorQuery) -> Results[T]:
         """Return a page in the order of `rank_query`, with an app's own model for the meaning.
 
-        The nth result has the score that it has in `by_vector`. So the scores fall with rank, and a
-        threshold lets the same number of results through in both.
+        The memories that do not match come after those that do. The nth result has the score that
+        it has in `by_vector`, so scores fall with rank, and a threshold lets as many through.
         """
-        question, select = read_question(query.text or ""), partial(self.select, request)
-        topic = self._app_model.topic_vector(select, question, query)
-        with self._app_model.compare(select, query) as found:
-            selection = found.selection
-            cosines = meaning_of(found, question, query, topic)
-            ranking = rank(selection, question, cosines, request.filter)
-            ranked = _ranked(request, selection, ranking.scores, ~np.isnan(cosines), True)
+        with self._rank_by_app(request, query, needs_matches=False) as (found, ranking, scored):
+            selection, matched = found.selection, ranking.matched & scored
+            ranked = chain(
+                _ranked(request, selection, ranking.scores, matched, False),
+                _ranked(request, selection, ranking.scores, scored > matched, False),
+                _unscored(selection.newest(~scored)),
+            )
+
+            def floored(memory: Memory, score: float | None) -> float | None:
+                if query.floor is None or score is None or score >= query.floor:
+                    return score
+                return query.floor if matched[selection.position_of(memory)] else score
+
             both = (_passing(request, each) for each in (ranked, _nearest(request, found, query)))
-            rescored = ((memory, score) for (memory, _), (_, score) in zip(*both, strict=True))
+            rescored = ((m, floored(m, score)) for (m, _), (_, score) in zip(*both, strict=True))
             results = replace(request, filter=None).page(rescored)
         results.pending = found.pending
         return results
 
     def matches(self, request: Request[T], query: VectorQuery, *, by_distance: bool) -> Results[T]:
         """Return only the memories that match, in the order of `hybrid` or else of `by_vector`."""
-        question, select = read_question(query.text or ""), partial(self.select, request)
-        topic = self._app_model.topic_vector(select, question, query)
-        with self._app_model.compare(select, query) as found:
-            selection = found.selection
-            cosines = meaning_of(found, question, query, topic)
-            ranking = rank(selection, question, cosines, request.filter)
-            matched = ranking.matched > np.isnan(cosines)
+        with self._rank_by_app(request, query, needs_matches=True) as (found, ranking, scored):
+            selection, matched = found.selection, ranking.matched & scored
             results = request.page(
                 selection.nearest(query.model, query.vector, matched, query.metric)
                 if by_distance
@@ -147,6 +150,24 @@ class Searcher:
             )
         results.pending = found.pending
         return results
+
+    @contextmanager
+    def _rank_by_app(
+        self, request: Request[T], query: VectorQuery, *, needs_matches: bool
+    ) -> Iterator[tuple[Similarity, Ranking, Mask]]:
+        """Yield the ranking by an app's model, and a mask of the memories that have a score."""
+        question, select = read_question(query.text or ""), partial(self.select, request)
+        with one_look():
+            topic = self._app_model.topic_vector(select, question, query)
+            baseline = self._app_model.baseline(query, topic) if needs_matches else None
+            with self._app_model.compare(select, query) as found:
+                meaning = meaning_of(found, question, query, topic)
+                cosines = None
+                if topic is not None and baseline is not None:
+                    cosines = found.selection.cosines(query.model, topic, "signal")
+                    cosines = (cosines - baseline) / (1 - baseline)
+                ranking = rank(found.selection, question, meaning, request.filter, cosines)
+                yield found, ranking, ~np.isnan(meaning)
 
     def _partitions(self, request: Request[T], index: Index) -> list[Partition]:
         return index.partitions(request.visibility(self._repository.owners).partitions(index))

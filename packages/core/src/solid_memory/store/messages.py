@@ -8,7 +8,7 @@ the same new turn also ask for the same id, and one of them wins.
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import MAXYEAR, datetime, timedelta
 from typing import NamedTuple
 
 from solid_memory.backends.layout import ERASED
@@ -20,7 +20,7 @@ from solid_memory.model.ids import is_uuid
 from solid_memory.model.mapping import Collection, Put
 from solid_memory.model.overlap import match_turns
 from solid_memory.model.times import now
-from solid_memory.model.turns import conversation_iri, read_time
+from solid_memory.model.turns import conversation_iri, read_time, turn_id, turn_number
 from solid_memory.model.users import about_whom
 from solid_memory.repository.edits import Edit
 from solid_memory.repository.forgotten_texts import was_forgotten
@@ -29,6 +29,7 @@ from solid_memory.store.writing import Writer
 
 _TICK = timedelta(microseconds=1)
 _SAME_MOMENT = timedelta(seconds=1)
+_MUCH_LATER = timedelta(hours=1)
 _HASH_DIGITS = 9
 _BRIEF_WORDS, _BRIEF_BYTES = 2, 16
 
@@ -105,43 +106,40 @@ def _add(
     created: datetime | str | None,
     edits: Callable[[list[Turn]], list[Edit]],
 ) -> list[Memory]:
-    said, prefix, moment = read_messages(messages), _id_prefix(chat), read_time(created)
-    if created is not None and moment is None:
+    said, moment = read_messages(messages), read_time(created)
+    # The ids show only the start of this, so a text's hash can't be tested from an id alone.
+    salt = _digest(
+        [conversation_iri(chat.name), chat.user, chat.origin, chat.collection, [*chat.session]]
+    )
+    if created is not None and (moment is None or moment.year == MAXYEAR):
         raise InvalidInputError('created must be a datetime, or a time such as "2027-01-31T09:30"')
     with repository.locked_index() as index:
         repository.check_online()
         who = about_whom(chat.user, chat.origin, repository.owners)
         barred = {
-            _text_hash(prefix, each)
+            _text_hash(salt, each)
             for each in said
-            if was_forgotten(index, each.text, who, chat.origin or "", chat.collection)
+            # A forgotten text stays out under any label for the same speaker.
+            for label in {each.name, each.role, chat.user if each.role == "user" else None} - {None}
+            if was_forgotten(
+                index, f"{label}: {each.content}", who, chat.origin or "", chat.collection
+            )
         }
-    turns = _new_turns(repository, prefix, said, barred, moment)
+    turns = _new_turns(repository, _id_prefix(chat, salt), salt, said, barred, moment)
     saved = repository.save(edits(turns), refreshed=True) if turns else []
     if None in saved:
         saved = _after_rival(repository, turns, saved)
     return [memory for memory in saved if memory]
 
 
-def _id_prefix(chat: Chat) -> str:
+def _id_prefix(chat: Chat, digits: str) -> str:
     """Return the first three groups of the UUID of every turn of a chat."""
-    whose = [chat.user, chat.origin, chat.collection, [*chat.session]]
-    digits = _digest([conversation_iri(chat.name), *whose])
     version = 4 if chat.user is None and chat.origin is None else 8  # See `model/ids.py`.
     return f"{digits[:8]}-{digits[8:12]}-{version}{digits[12:15]}-"
 
 
-def _turn_id(prefix: str, number: int, text_hash: str) -> str:
-    digits = f"{number:06x}"
-    return f"{prefix}a{digits[:3]}-{digits[3:]}{text_hash}"
-
-
-def _number_of(turn_id: str) -> int:
-    return int(turn_id[20:23] + turn_id[24:27], 16)
-
-
-def _text_hash(prefix: str, message: Message) -> str:
-    return _digest([prefix, message.text])[:_HASH_DIGITS]
+def _text_hash(salt: str, message: Message) -> str:
+    return _digest([salt, message.role, message.content])[:_HASH_DIGITS]
 
 
 def _digest(parts: object) -> str:
@@ -151,6 +149,7 @@ def _digest(parts: object) -> str:
 def _new_turns(
     repository: Repository,
     prefix: str,
+    salt: str,
     said: list[Message],
     barred: set[str],
     created: datetime | None,
@@ -160,7 +159,7 @@ def _new_turns(
     ids = sorted(filter(is_uuid, {name.removeprefix(ERASED) for name in names}))
     # A forgotten text may or may not have been stored, so it is left out of both lists.
     known = [each for each in ids if each[-_HASH_DIGITS:] not in barred]
-    given = [(each, digest) for each in said if (digest := _text_hash(prefix, each)) not in barred]
+    given = [(each, digest) for each in said if (digest := _text_hash(salt, each)) not in barred]
     hashes = [digest for _, digest in given]
     if planned := _ids_with_gaps(prefix, ids, hashes):
         taken = set(ids)
@@ -170,9 +169,11 @@ def _new_turns(
         is_brief = [_is_brief(each.content) for each, _ in given]
         found = match_turns([each[-_HASH_DIGITS:] for each in known], hashes, is_brief)
         matches = [None if j is None else known[j] for j in found]
+        if _is_said_again(repository, matches, known, created):
+            matches = [None] * len(matches)
         fresh = (digest for digest, match in zip(hashes, matches, strict=True) if match is None)
-        first = _number_of(ids[-1]) + 1 if ids else 0
-        new_ids = [_turn_id(prefix, *each) for each in enumerate(fresh, first)]
+        first = turn_number(ids[-1]) + 1 if ids else 0
+        new_ids = [turn_id(prefix, *each) for each in enumerate(fresh, first)]
     new = [message for (message, _), match in zip(given, matches, strict=True) if match is None]
     times = _times(repository, ids, matches, created) if new else []
     return [
@@ -181,17 +182,32 @@ def _new_turns(
     ]
 
 
+def _is_said_again(
+    repository: Repository, matches: list[str | None], known: list[str], created: datetime | None
+) -> bool:
+    """Return whether one or two turns that are all stored have been said again much later."""
+    stored = [each and repository.read_local(each) for each in matches[:3]]
+    if not 0 < len(matches) <= 2 or not all(stored):
+        return False
+    # With no time given, the chat's last turns are more likely to be passed again than repeated.
+    if created is None and matches[-1] == known[-1]:
+        return False
+    ending = str(matches[-1])[-_HASH_DIGITS:]
+    last = _first_time(repository, (each for each in reversed(known) if each.endswith(ending)))
+    return last is not None and (created or now()) - last > _MUCH_LATER
+
+
 def _ids_with_gaps(prefix: str, ids: list[str], hashes: list[str]) -> list[str] | None:
     """Return an id for each turn, if the turns fill gaps in the numbers of the stored ones.
 
     A pod stores a batch one turn at a time, so a fault or a writer that is still busy leaves gaps.
     """
-    stored = {_number_of(each): each for each in ids}
-    if not ids or len(stored) > (last := _number_of(ids[-1])):
+    stored = {turn_number(each): each for each in ids}
+    if not ids or len(stored) > (last := turn_number(ids[-1])):
         return None
     for i in reversed(range(min(len(hashes), last + 1))):
         if ids[-1].endswith(hashes[i]):
-            planned = {n: _turn_id(prefix, n, each) for n, each in enumerate(hashes, last - i)}
+            planned = {n: turn_id(prefix, n, each) for n, each in enumerate(hashes, last - i)}
             fits = all(stored.get(number, each) == each for number, each in planned.items())
             if fits and any(number not in stored for number in range(last - i, last)):
                 return [*planned.values()]

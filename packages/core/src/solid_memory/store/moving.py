@@ -79,9 +79,11 @@ class Mover:
         writer: Writer,
         embed: Callable[[list[Put]], list[Put]] | None = None,
         *,
-        dry_run: bool = False,
+        unapplied: Repository | None = None,
     ) -> None:
-        self._repository, self._writer, self._dry_run = repository, writer, dry_run
+        """`unapplied` makes this a dry run, and holds what earlier steps would have written."""
+        self._repository, self._writer = repository, writer
+        self._dry_run: Mover | None = Mover(unapplied, writer.on(unapplied)) if unapplied else None
         self._embed = embed or list
         self._moved = Moved()
 
@@ -117,7 +119,9 @@ class Mover:
     def _plan(self, put: Put) -> Put | None:
         """Return the put with its condition if it must be written. Otherwise count it."""
         try:
-            action, found = self.decide(put, self._writer.values(put)[0])
+            action, found = self.decide(put, values := self._writer.values(put)[0])
+            if self._dry_run and action in (Action.CREATE, Action.REPLACE):
+                action = self._dry_run.decide(put, values)[0]
         except _REFUSALS as error:
             self._refuse(put, error)
             return None

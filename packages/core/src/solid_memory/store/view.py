@@ -183,6 +183,7 @@ class View:
         text: str | None = None,
         metric: Metric = "cosine",
         hybrid: bool = False,
+        floor: float | None = None,
         embed_query: Callable[[str], ArrayLike] | None = None,
     ) -> Results[Record]:
         """Return the records in a scope whose vectors are nearest to a vector, best first.
@@ -198,6 +199,8 @@ class View:
                 with several vectors gets the score of its best one.
             hybrid: Order the records as `recall` does for `text`, with these vectors for meaning.
                 The scores are the same as without it, and still fall with rank.
+            floor: The lowest score that a hybrid search gives to a record that matches. Pass the
+                framework's default threshold, so that it drops no match by keyword or date.
             embed_query: A function that returns the vector of a query. A hybrid search calls it if
                 `text` has a date or a frequent name, which would swamp its vector. If you give
                 this function, no cosine is estimated.
@@ -208,7 +211,7 @@ class View:
         """
         query = self._reader.vector_query(scope, vector, model, metric, embed, text, embed_query)
         search = self._searcher.hybrid if hybrid else self._searcher.by_vector
-        return search(self._request(scope, limit, offset), query)
+        return search(self._request(scope, limit, offset), query._replace(floor=floor))
 
     def context(
         self,

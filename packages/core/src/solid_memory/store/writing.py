@@ -50,6 +50,10 @@ class Writer:
         self._repository, self._app, self._mapping = repository, app, mapping
         self._origin = app.origin
 
+    def on(self, repository: Repository) -> "Writer":
+        """Return the same app's writer for another repository."""
+        return Writer(repository, self._app, self._mapping)
+
     def write(self, operations: Iterable[Put | Delete]) -> list[Memory | None]:
         """Apply each operation to the latest version of its record, as `View.write` describes."""
         given = [((op.collection, op.key), op) for op in operations]

@@ -8,6 +8,7 @@ from solid_memory.model.users import literal_user
 from solid_memory.plugins.formats import File
 from solid_memory.progress import Progress, reporting
 from solid_memory.repository.erasure import erase
+from solid_memory.repository.repository import Repository
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.transfer.copying import Copier
 from solid_memory.transfer.imported import Imported
@@ -59,8 +60,9 @@ def import_memories(
             reader.check()
             labels = stage.finish()
         owners = _adopt_owners(store, labels, stage.counts, dry_run=dry_run)
-        _copy_staged(stage, store, progress, dry_run=dry_run)
-        stage.records.move_in(progress, dry_run=dry_run)
+        with closing(stage.as_source()) as source:
+            _copy_staged(stage, source, store, progress, dry_run=dry_run)
+            stage.records.move_in(progress, source if dry_run else None)
         for each in stage.users:
             stage.counts.seen_by.update(owners if owners and each in (None, *owners) else [each])
         return stage.counts
@@ -82,19 +84,20 @@ def _adopt_owners(
     return labels
 
 
-def _copy_staged(stage: Staging, store: MemoryStore, progress: Progress, *, dry_run: bool) -> None:
+def _copy_staged(
+    stage: Staging, source: Repository, store: MemoryStore, progress: Progress, *, dry_run: bool
+) -> None:
     """Copy the staged memories into the store, and add the results to the counts."""
     counts, target = stage.counts, store.repository
     if not dry_run:
         store.sync()
-    with closing(stage.as_source()) as source:
-        copier = Copier(source, target, dry_run=dry_run)
-        copied = copier.run(progress if stage.replica.head() else False)
-        superseded = [
-            copy
-            for copy, original in stage.index.superseded()
-            if target.resources.has(original) or (dry_run and copier.plan(original)[1])
-        ]
+    copier = Copier(source, target, dry_run=dry_run)
+    copied = copier.run(progress if stage.replica.head() else False)
+    superseded = [
+        copy
+        for copy, original in stage.index.superseded()
+        if target.resources.has(original) or (dry_run and copier.plan(original)[1])
+    ]
     # Erase a plain copy only after its replacement is stored, so that an interruption loses
     # nothing.
     if not dry_run:

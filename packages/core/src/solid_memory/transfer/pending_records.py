@@ -11,6 +11,7 @@ from solid_memory.model.reconcile import Action, canonical_json
 from solid_memory.plugins.formats import AdapterRecord
 from solid_memory.progress import Progress, Report, reporting
 from solid_memory.repository.edits import Edit
+from solid_memory.repository.repository import Repository
 from solid_memory.store.memory_store import MemoryStore
 from solid_memory.store.moving import Mover
 from solid_memory.store.view import View
@@ -64,12 +65,17 @@ class PendingRecords:
         self._length += 1
         return memory
 
-    def move_in(self, progress: Progress, *, dry_run: bool) -> None:
-        """Write the records through their adapters' views, and add the results to the counts."""
+    def move_in(self, progress: Progress, unapplied: Repository | None) -> None:
+        """Write the records through their adapters' views, and add the results to the counts.
+
+        In a dry run, `unapplied` holds the import's other records, and nothing is written.
+        """
         with reporting("Importing", progress if self._length else False) as report:
             for origin, group in groupby(self._records(report), lambda record: record[:2]):
                 puts = (record.put for record in group)
-                mover = Mover(self._target.repository, self._view(*origin).writer, dry_run=dry_run)
+                mover = Mover(
+                    self._target.repository, self._view(*origin).writer, unapplied=unapplied
+                )
                 moved = mover.run(puts, None, progress=False).check()
                 self._counts.imported += moved.copied
                 self._counts.unchanged += moved.unchanged
