@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -113,16 +113,20 @@ class Corpus:
         """Return a quick upper bound on the number of passages that hold any of the terms."""
         return sum([each.count(term) for term in terms for each in self._parts])
 
-    def rare(self, terms: Iterable[str], most: float) -> Iterator[Term]:
-        """Yield those of some distinct terms that from 2 to `most` passages hold."""
+    def rare(self, terms: Iterable[str], most: float) -> dict[str, tuple[float, Positions]]:
+        """Return the weight and the positions of each term that from 2 to `most` passages hold."""
         # The totals include hidden rows, so they rule out only what is frequent even without those.
-        bound = most + len(self.lengths) - self._count
-        rows, counts, sizes = self._postings([t for t in terms if 1 < self.at_most((t,)) <= bound])
-        positions, end = rows if self.positions is None else self.positions[rows], 0
-        for size in sizes.tolist():
-            span = slice(end, end := end + size)
-            if 1 < size <= most:
-                yield Term(math.log(self._count / size), positions[span], counts[span])
+        bound, parts = most + len(self.lengths) - self._count, self._parts
+        count = parts[0].count if len(parts) == 1 else lambda term: self.at_most((term,))
+        candidates = [term for term in terms if 1 < count(term) <= bound]
+        rows, _, sizes = self._postings(candidates)
+        positions = rows if self.positions is None else self.positions[rows]
+        spans = zip(candidates, pairwise(accumulate(sizes.tolist(), initial=0)), strict=True)
+        return {
+            term: (math.log(self._count / (end - start)), positions[start:end])
+            for term, (start, end) in spans
+            if 1 < end - start <= most
+        }
 
     def match(self, query_terms: Sequence[str]) -> Matches:
         """Score all memories for some distinct terms. Each gets the score of its best passage."""

@@ -53,6 +53,8 @@ class Selection:
         """Select what the rules allow, except the slots that `hidden` returns for a partition."""
         self._index = index
         self._vectors: dict[tuple[str, int], list[Vectors]] = {}
+        self._last_scan: tuple[Matrix, str, Scores, float] | None = None
+        """The last arguments and result of `cosines`, which `nearest` need not compute again."""
         loaded = index.partitions(partitions)
         self.parts = [(p, p.mask(rule, expired_rule)) for p in loaded if p.slots]
         for i, (partition, mask) in enumerate(self.parts):
@@ -120,6 +122,7 @@ class Selection:
         if error:
             best, _ = next(batches(scores, self.visible > np.isnan(scores), _RESCORED))
             scores[best] = self._exact(vectors, query, best)
+        self._last_scan = vector, model, scores, error
         return scores
 
     def nearest(
@@ -131,13 +134,15 @@ class Selection:
         """
         memory_at, dimensions = self.memory_at(), vector.shape[1]
         vectors, wanted = self.vectors(model, dimensions), self._among(among)
-        if metric == "cosine" and any(each.is_huge for each in vectors):
+        scan = self._last_scan
+        known = scan[2:] if scan and scan[0] is vector and scan[1] == model else None
+        if metric == "cosine" and not known and any(each.is_huge for each in vectors):
             wanted = wanted.copy()
             for position, score in self._approximate_best(vectors, unit_query(vector), wanted):
                 wanted[position] = False
                 yield memory_at(position), score
         for position, score in (
-            self._by_cosine(vectors, unit_query(vector), wanted)
+            self._by_cosine(vectors, unit_query(vector), wanted, known)
             if metric == "cosine"
             else self._by_metric(vectors, vector, metric, wanted)
         ):
@@ -249,9 +254,13 @@ class Selection:
         return chain(first, sure) if len(first) == _MIN_CERTAIN else iter(())
 
     def _by_cosine(
-        self, vectors: list[Vectors], query: Matrix, wanted: Mask
+        self,
+        vectors: list[Vectors],
+        query: Matrix,
+        wanted: Mask,
+        known: tuple[Scores, float] | None = None,
     ) -> Iterator[tuple[int, float]]:
-        estimates, error = self._estimates(vectors, query, wanted, "shortlist")
+        estimates, error = known or self._estimates(vectors, query, wanted, "shortlist")
         rescore = partial(self._exact, vectors, query) if error else estimates.take
         return self._rescored(vectors, wanted, estimates, error, rescore)
 

@@ -29,7 +29,7 @@ _ROUNDING = 1e-5
 _MIN_SCANS_FOR_INDEX = 10
 # The numbers of elements above which a shortlist uses 8-bit integers, a signal does, and FAISS is
 # used.
-_LARGE, _VERY_LARGE, _HUGE = 600_000, 8_000_000, 200_000_000
+_LARGE, _VERY_LARGE, _HUGE = 600_000, 1_500_000, 200_000_000
 
 
 def as_matrix(vectors: ArrayLike) -> Matrix:

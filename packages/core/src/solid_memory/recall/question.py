@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from solid_memory.errors import LimitError
-from solid_memory.index import text_features
 from solid_memory.index.column import Positions
 from solid_memory.index.english import is_english
 from solid_memory.index.languages import ENGLISH, language_of
 from solid_memory.index.selection import Selection
-from solid_memory.index.words import query_terms, terms
+from solid_memory.index.text_features import OPENER, SPEAKER
+from solid_memory.index.words import query_terms, stems, terms
 from solid_memory.model.fields import STRING
 from solid_memory.model.limits import QUERY_CHARACTERS
 from solid_memory.recall.dates import NamedDate, named_date
@@ -46,6 +46,8 @@ class Question(NamedTuple):
     """The time from which memories are wanted, if the query names one."""
     asks_for_all: bool
     """Whether it wants every memory, or every memory of its date, and has no other topic."""
+    name_terms: dict[str, list[str]]
+    """For each word, the terms that a memory has if that word is its speaker or its subject."""
 
 
 def read_question(text: str) -> Question:
@@ -63,25 +65,31 @@ def read_question(text: str) -> Question:
     # A date such as "8 May" means the same in a memory, but "yesterday" does not.
     if date and not date.is_relative and not asks_for_all:
         topic = text
+    in_english = language_of(text, is_english) == ENGLISH
     return Question(
-        text,
-        topic,
-        language_of(text, is_english) == ENGLISH,
-        date if is_wanted else None,
-        asks_for_all,
+        text, topic, in_english, date if is_wanted else None, asks_for_all, _name_terms(text)
     )
 
 
-def names_in(selection: Selection, query: str) -> dict[str, Positions]:
+def _name_terms(query: str) -> dict[str, list[str]]:
+    words = list(dict.fromkeys(_WORD.findall(query[:_NAME_CHARACTERS])))
+    # A plain word's term is just its stem, and one call finds all of those.
+    found = [
+        stem if word.isascii() and word.isalpha() else "".join(terms(word)[:1])
+        for word, stem in zip(words, stems([word.lower() for word in words]), strict=True)
+    ]
+    return {
+        word: [SPEAKER + term, OPENER + term]
+        if i and word[0].isupper() and len(term) > 1
+        else [SPEAKER + term]
+        for i, (word, term) in enumerate(zip(words, found, strict=True))
+    }
+
+
+def names_in(selection: Selection, question: Question) -> dict[str, Positions]:
     """Return the query's words that name a frequent speaker or subject, with their positions."""
     threshold, found = max(3, COMMON / 2 * np.count_nonzero(selection.visible)), {}
-    for i, word in enumerate(dict.fromkeys(_WORD.findall(query[:_NAME_CHARACTERS]))):
-        term = "".join(terms(word)[:1])
-        is_proper = i and word[0].isupper() and len(term) > 1
-        roles = [
-            text_features.SPEAKER + term,
-            *([text_features.OPENER + term] if is_proper else ()),
-        ]
+    for word, roles in question.name_terms.items():
         # Most words name no one, and counting is quicker than fetching their positions.
         if selection.corpus.at_most(roles) >= threshold:
             positions = selection.corpus.containing(roles)
@@ -93,7 +101,7 @@ def names_in(selection: Selection, query: str) -> dict[str, Positions]:
 def common_names(selection: Selection, question: Question) -> dict[str, Positions]:
     """Return the names in a query that so many memories have that they would swamp its vector."""
     threshold = COMMON * np.count_nonzero(selection.visible)
-    names = names_in(selection, question.text).items()
+    names = names_in(selection, question).items()
     return {name: positions for name, positions in names if len(positions) > threshold}
 
 

@@ -101,10 +101,7 @@ def rank(
     if question.asks_for_all:
         # "What happened in May?" matches every memory of that time, whatever it says.
         question, cosines = question._replace(topic=""), None
-    asked, is_small_talk = (
-        query_terms(question.topic),
-        corpus.features & text_features.SMALL_TALK > 0,
-    )
+    asked = query_terms(question.topic)
     matches = corpus.match_text(question.topic)
     matched, coverage = matches.bm25 > 0, matches.coverage()
     # In other languages, one shared character or small word is often chance.
@@ -112,7 +109,9 @@ def rank(
     if cosines is not None:
         meaning = _meaning(cosines, visible, coverage)
         # "Take care!" is close to "my health", and yet says nothing about it.
-        add("meaning", np.where(is_small_talk & (meaning > 0), meaning * 0.3, meaning))
+        chatter = (corpus.features & text_features.SMALL_TALK > 0).nonzero()[0]
+        meaning[chatter] = np.minimum(meaning[chatter], 0.3 * meaning[chatter])
+        add("meaning", meaning)
         absolute = cosines if for_matching is None else for_matching
         matched |= _close_in_meaning(selection, absolute, question, matched, wanted)
     add("every word", coverage > 0.999)
@@ -153,7 +152,7 @@ def _by_form(selection: Selection, question: Question) -> Iterator[tuple[str, Sc
         yield "length", np.minimum(excess, _MAX_LENGTH_PENALTY) * -min(1, (long - 1) / _CROWD)
     if present & text_features.BY_ASSISTANT and not _ASKS_THE_ASSISTANT.search(question.text):
         yield "assistant", -(features & text_features.BY_ASSISTANT > 0).astype(np.float32)
-    if names := names_in(selection, question.text):
+    if names := names_in(selection, question):
         yield "speaker", _speaker_penalty(selection, names)
     if _ASKS_WHEN.search(question.text):
         yield "time words", features & text_features.TIMED > 0

@@ -5,6 +5,7 @@ pinch".
 """
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -19,11 +20,11 @@ _SEEDS = 5
 _READ = 4000
 # A seed that scores this much less than the best one counts 1/e as much.
 _FALLOFF = 3
-# A term is rare if it is in at most this share of the memories, or in at most this many
-# without being common.
-_RARE_SHARE, _RARE_COUNT = 0.02, 8
+# A term is rare if it is in at most this share of the memories, up to `_MOST` of them. In a small
+# store, it may be in `_FEW`.
+_RARE_SHARE, _FEW, _MOST = 0.02, 8, 32
 # This is added to the weight of a seed's rare terms, so that a single one is not the whole of it.
-_PRIOR_WEIGHT = 8
+_PRIOR_WEIGHT = 8.0
 
 
 def shared_rare_words(
@@ -32,21 +33,23 @@ def shared_rare_words(
     """Return how much of the best matches' rare words each memory has, from 0 to 1."""
     total, known = np.zeros(len(scores), np.float32), set(asked)
     count = int(np.count_nonzero(selection.visible))
-    most = max(2, min(_RARE_COUNT, COMMON * count), _RARE_SHARE * count)
+    most = max(2, min(_FEW, COMMON * count), min(_RARE_SHARE * count, _MOST))
     seeds, memory_at = selection.best(scores, matched, _SEEDS), selection.memory_at()
-    for seed in seeds:
-        found = query_terms(best_passage(memory_at(seed).text[:_READ], known))
-        rare = [*selection.corpus.rare([term for term in found if term not in known], most)]
-        if not rare:
-            continue
-        positions = np.concatenate([term.positions for term in rare])
-        weights = np.repeat([t.weight for t in rare], [len(t.positions) for t in rare])
-        scale = math.exp((scores[seed] - scores[seeds[0]]) / _FALLOFF)
-        shares = np.bincount(positions, weights, len(scores))
-        # A seed gains as much as the memory that it helps most, and so stays ahead of it.
-        shares[seed] = 0
-        shares[seed] = shares.max()
-        total += shares * (scale / (sum(term.weight for term in rare) + _PRIOR_WEIGHT))
+    passages = (best_passage(memory_at(seed).text[:_READ], known) for seed in seeds)
+    seed_terms = list(map(query_terms, passages))
+    rare = selection.corpus.rare(sorted(set().union(*seed_terms) - known), most)
+    for seed, terms in zip(seeds, seed_terms, strict=True):
+        shares: defaultdict[int, float] = defaultdict(float)
+        whole = _PRIOR_WEIGHT
+        for weight, positions in filter(None, map(rare.get, terms)):
+            whole += weight
+            for position in positions.tolist():
+                shares[position] += weight
+        if shares.pop(seed, None) and shares:
+            # A seed gains as much as the memory that it helps most, and so stays ahead of it.
+            shares[seed] = max(shares.values())
+            scale = math.exp((scores[seed] - scores[seeds[0]]) / _FALLOFF) / whole
+            total[[*shares]] += np.multiply([*shares.values()], scale)
     # The best match was found by the query itself, and stays the best.
     total[seeds[:1]] = total.max(initial=0)
-    return np.minimum(total, 1)
+    return np.minimum(total, 1, out=total)
