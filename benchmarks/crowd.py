@@ -16,9 +16,8 @@ ROUNDS = 1000
 
 
 def opened(work, folder):
-    return SolidStore(
-        folder, index={"dims": work.dimensions, "embed": work.embed, "fields": ["text"]}
-    )
+    index = {"dims": work.dimensions, "embed": work.embed, "fields": ["text"]}
+    return SolidStore(folder, index=index, ranking="vector")
 
 
 def put(work, user, n, key=None):

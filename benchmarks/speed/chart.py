@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-MARKS = (("o", "#5b4bdb"), ("s", "#d9822b"), ("D", "#17998a"), ("x", "#8a8a96"))
+MARKS = (("o", "#5b4bdb"), ("s", "#d9822b"), ("D", "#17998a"), ("x", "#8a8a96"), ("+", "#5b4bdb"))
 TITLES = {"langgraph": "LangGraph", "mem0": "mem0"}
 
 
@@ -20,5 +20,5 @@ def draw(saved, path: Path):
         axes.invert_yaxis()
         axes.grid(axis="y", color="#e4e4ea")
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.4, -0.2), ncols=4, frameon=False)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.4, -0.2), ncols=3, frameon=False)
     figure.savefig(path, dpi=110, metadata={"Software": None})

@@ -9,7 +9,9 @@ from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
 from solid_memory_langchain import AsyncSolidStore, SolidStore
 
-OURS, PEERS, BESIDE = "SolidStore", ("Sqlite", "Postgres"), ("InMemory",)
+# The default ranking also counts keywords, so only the plain order can be checked for exactness.
+OURS, EXACT = "SolidStore", "Ours, by vector"
+PEERS, BESIDE = ("Sqlite", "Postgres"), ("InMemory", EXACT)
 
 
 class Calls:
@@ -51,8 +53,12 @@ async def opened(name, work, folder, postgres, is_async):
     index = {"dims": work.dimensions, "embed": work.embed, "fields": ["text"]}
     if name == "InMemory":
         opening = nullcontext(InMemoryStore(index=index))
-    elif name == OURS:
-        opening = (AsyncSolidStore if is_async else SolidStore)(folder, index=index)
+    elif name in (OURS, EXACT):
+        kind, ranking = (
+            AsyncSolidStore if is_async else SolidStore,
+            "vector" if name == EXACT else "hybrid",
+        )
+        opening = kind(folder, index=index, ranking=ranking)
     elif name == "Sqlite":
         kind = AsyncSqliteStore if is_async else SqliteStore
         opening = kind.from_conn_string(str(folder / "peer.db"), index=index)

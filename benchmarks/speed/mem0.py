@@ -11,6 +11,7 @@ from mem0.vector_stores.configs import VectorStoreConfig
 from solid_memory_mem0 import register
 
 OURS, PEERS, BESIDE = "solid", ("qdrant", "pgvector"), ("faiss",)
+EXACT = OURS
 logging.getLogger("mem0").setLevel(logging.ERROR)
 
 
