@@ -19,7 +19,7 @@ from solid_memory.index.vectors import Metric, Use, Vectors, unit_query
 from solid_memory.lazy import lazy
 from solid_memory.model.data import Memory
 
-_RESCORED = 256
+_RESCORED = 512
 _MIN_CERTAIN = 20
 
 
