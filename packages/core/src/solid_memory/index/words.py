@@ -76,6 +76,8 @@ _local = threading.local()
 
 def _normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     """Normalise Unicode in pieces, because a long run of combining marks takes quadratic time."""
+    if len(text) <= 500:
+        return unicodedata.normalize(form, text)
     return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
 
 

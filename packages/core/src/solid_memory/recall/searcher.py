@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
@@ -67,7 +67,8 @@ class Searcher:
         with self._repository.locked_index() as index:
             partitions = self._partitions(request, index)
             memories = [memory for partition in partitions for memory in partition.live()]
-        return request.page((memory, None) for memory in memories)
+        passing = filter(request.filter.passes, memories) if request.filter else memories
+        return replace(request, filter=None).page(zip(passing, repeat(None)))
 
     def with_text(self, request: Request[T], text: str) -> list[T]:
         """Return the memories that say the same as a text, as forgotten texts are compared."""
