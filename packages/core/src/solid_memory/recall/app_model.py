@@ -16,7 +16,7 @@ from solid_memory.index.vectors import Metric, unit
 from solid_memory.index.words import query_terms
 from solid_memory.model.data import Memory
 from solid_memory.recall.backlog import embed_all
-from solid_memory.recall.embedding import UNRELATED, usual_cosine
+from solid_memory.recall.embedding import UNRELATED, above_baseline, usual_cosine
 from solid_memory.recall.question import Question, common_names, read_question, text_to_embed
 from solid_memory.recall.similarity import Select, Similarity, StoreModel, embedded_selection
 from solid_memory.repository.repository import Repository
@@ -26,8 +26,9 @@ from solid_memory.repository.repository import Repository
 _KEYWORD_RANGE = (0.1, 0.9)
 _KEYWORD_WEIGHT = 0.6
 _RETRY_SECONDS = 600
-# This many of the memories with a name are enough to show the direction of that name.
-_NAME_SAMPLE, _MIN_SAMPLE = 128, 10
+# A word's direction is the mean vector of the memories that have it. At most this many are used,
+# and a word that only frames the query needs at least this many.
+_MAX_SAMPLE, _MIN_SAMPLE = 128, 10
 _log = logging.getLogger("solid_memory")
 
 
@@ -48,7 +49,7 @@ class VectorQuery(NamedTuple):
 
 
 class AppModel:
-    """Gets the memories their vectors of an app's model, or estimates where it can't be run."""
+    """Embeds memories with an app's model, or estimates their cosines if it can't be run."""
 
     def __init__(self, repository: Repository, store_model: StoreModel) -> None:
         self._repository, self._store_model = repository, store_model
@@ -123,18 +124,20 @@ def meaning_of(
     if query.metric != "cosine":
         # These have no scale of their own, so they are spread over the usual range of cosines.
         return (cosines - float(known.min())) * (0.6 / float(np.ptp(known) or 1))
-    floor = _floor(known)
-    return (cosines - floor) / (1 - floor) if floor else cosines
+    return above_baseline(cosines, _guessed_baseline(known))
 
 
-def _floor(cosines: Scores) -> float:
-    """Return the lowest of some cosines if the model seems to put all texts far above 0."""
+def _guessed_baseline(cosines: Scores) -> float:
+    """Guess the cosine of unrelated texts: the lowest one if all are high, and otherwise 0."""
     lowest = float(cosines.min(initial=1))
     return lowest if len(cosines) >= 5 and 0.5 < lowest < 0.98 else 0
 
 
 def _without_extras(selection: Selection, question: Question, query: VectorQuery) -> Matrix:
-    """Return the query's vector without the directions of its common names and its framing."""
+    """Approximate the vector of the query's topic, for a model that can't embed that text.
+
+    This removes the directions of frequent names, and of words such as "what do you know about".
+    """
     groups = [*common_names(selection, question).values()]
     if question.topic != question.text:
         extras = set(query_terms(question.text)).difference(query_terms(question.topic))
@@ -143,7 +146,7 @@ def _without_extras(selection: Selection, question: Question, query: VectorQuery
     if not groups:
         return query.vector
     samples = (
-        np.unique(each[:: len(each) // _NAME_SAMPLE + 1])
+        np.unique(each[:: len(each) // _MAX_SAMPLE + 1])
         for each in (*groups, selection.visible.nonzero()[0])
     )
     sums = [selection.vector_sum(query.model, query.vector.size, each) for each in samples]
@@ -162,5 +165,5 @@ def _estimated(found: Similarity, query: VectorQuery) -> Scores:
         estimates = np.where(
             np.isnan(by_store), estimates, np.maximum(by_store, _KEYWORD_WEIGHT * coverage)
         )
-    floor = _floor(exact[selection.visible > np.isnan(exact)])
-    return np.where(np.isnan(exact), floor + estimates * (1 - floor), exact)
+    baseline = _guessed_baseline(exact[selection.visible > np.isnan(exact)])
+    return np.where(np.isnan(exact), baseline + estimates * (1 - baseline), exact)

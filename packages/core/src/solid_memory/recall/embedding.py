@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solid_memory.errors import InvalidInputError
-from solid_memory.index.column import Matrix
+from solid_memory.index.column import Matrix, Scores
 from solid_memory.index.passages import passages
 from solid_memory.index.vectors import as_matrix, unit
 from solid_memory.lazy import lazy
@@ -61,6 +61,11 @@ def usual_cosine(unrelated: Matrix, query: Matrix) -> float:
         raise InvalidInputError("the embedder gave vectors of different lengths")
     usual = float(np.median(unrelated @ unit(query)[0]))
     return usual if 0 < usual < 0.98 else 0
+
+
+def above_baseline(cosines: Scores, baseline: float) -> Scores:
+    """Rescale cosines so that `baseline`, the cosine of unrelated texts, becomes 0."""
+    return (cosines - baseline) / (1 - baseline) if baseline else cosines
 
 
 class Embedder:

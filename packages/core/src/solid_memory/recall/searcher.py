@@ -19,6 +19,7 @@ from solid_memory.index.words import query_terms
 from solid_memory.model.data import Memory, has_lost_labels
 from solid_memory.model.fields import STRING
 from solid_memory.recall.app_model import AppModel, VectorQuery, meaning_of
+from solid_memory.recall.embedding import above_baseline
 from solid_memory.recall.question import read_question
 from solid_memory.recall.ranking import Ranking, rank
 from solid_memory.recall.request import Ranked, Request, Results
@@ -156,7 +157,11 @@ class Searcher:
     def _rank_by_app(
         self, request: Request[T], query: VectorQuery, *, needs_matches: bool
     ) -> Iterator[tuple[Similarity, Ranking, Mask]]:
-        """Yield the ranking by an app's model, and a mask of the memories that have a score."""
+        """Yield the ranking by an app's model, and a mask of the memories that have a score.
+
+        With `needs_matches`, the caller drops what does not match. The model's cosine for unrelated
+        texts is then measured, which costs a few more calls of the embedder the first time.
+        """
         question, select = read_question(query.text or ""), partial(self.select, request)
         with one_look():
             topic = self._app_model.topic_vector(select, question, query)
@@ -166,7 +171,7 @@ class Searcher:
                 cosines = None
                 if topic is not None and baseline is not None:
                     cosines = found.selection.cosines(query.model, topic, "signal")
-                    cosines = (cosines - baseline) / (1 - baseline)
+                    cosines = above_baseline(cosines, baseline)
                 ranking = rank(found.selection, question, meaning, request.filter, cosines)
                 yield found, ranking, ~np.isnan(meaning)
 

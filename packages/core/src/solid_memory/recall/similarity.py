@@ -26,6 +26,7 @@ from solid_memory.recall.embedding import (
     Default,
     Embed,
     Embedder,
+    above_baseline,
     chosen_embedder,
     multilingual_embedder,
     passages_of,
@@ -93,19 +94,20 @@ class StoreModel:
                 yield Similarity(selection)
                 return
             text = text_to_embed(selection, question)
-            shares = self._shares(selection, not question.is_english)
+            models = self._models_for(selection, not question.is_english)
         try:
             queries = [
                 _Query(backlog, part, backlog.embedder.embed_query(text))
-                for backlog, part in shares
+                for backlog, part in models
             ]
         except PluginError as error:
-            if all(backlog is self._main for backlog, _ in shares):
+            if all(backlog is self._main for backlog, _ in models):
                 raise
             _log.warning("Only English is ranked by meaning for now, because %s", error)
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             queries = [_Query(self._main, None, self._main.embedder.embed_query(text))]
         baselines = [each.backlog.embedder.baseline(each.vector) for each in queries]
+        # Each model first embeds its own memories. Only the last one keeps the index locked.
         for query in queries[:-1]:
             with self._embedded(select, query, among):
                 pass
@@ -115,8 +117,7 @@ class StoreModel:
                 if not query.vector.any():
                     continue
                 model, wanted = query.backlog.embedder.model, _both(query.part, among)(selection)
-                scores = selection.cosines(model, query.vector, "signal")
-                scores = (scores - baseline) / (1 - baseline) if baseline else scores
+                scores = above_baseline(selection.cosines(model, query.vector, "signal"), baseline)
                 if query.part:
                     rest = np.nan if cosines is None else cosines
                     scores = np.where(query.part(selection), scores, rest)
@@ -132,24 +133,26 @@ class StoreModel:
                 + ("" if is_installed() else f"; {INSTALL}")
             )
         with self._repository.locked_index() as index:
-            shares = self._shares(select(index), False)
-        return sum(self._embed_all(select, backlog, part, progress) for backlog, part in shares)
+            models = self._models_for(select(index), False)
+        return sum(self._embed_all(select, backlog, part, progress) for backlog, part in models)
 
     def close(self) -> None:
         """Stop embedding in the background."""
         for backlog in filter(None, (self._main, self._multilingual)):
             backlog.close()
 
-    def _shares(self, selection: Selection, is_other: bool) -> list[tuple[Backlog, Among | None]]:
+    def _models_for(
+        self, selection: Selection, not_english: bool
+    ) -> list[tuple[Backlog, Among | None]]:
         """Return the models to use, each with the memories that it is for, or None for all.
 
-        `is_other` says that the query is not in English.
+        `not_english` says that the query is in another language.
         """
         assert self._main is not None
         if self._multilingual is None or time.monotonic() < self._retry_at:
             return [(self._main, None)]
         count = np.count_nonzero(_not_english(selection))
-        if is_other or (count and count == np.count_nonzero(selection.visible)):
+        if not_english or (count and count == np.count_nonzero(selection.visible)):
             return [(self._multilingual, None)]
         if count:
             return [

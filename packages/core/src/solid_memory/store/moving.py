@@ -83,7 +83,10 @@ class Mover:
     ) -> None:
         """`unapplied` makes this a dry run, and holds what earlier steps would have written."""
         self._repository, self._writer = repository, writer
-        self._dry_run: Mover | None = Mover(unapplied, writer.on(unapplied)) if unapplied else None
+        self._dry_run = unapplied is not None
+        self._against_unapplied: Mover | None = (
+            Mover(unapplied, writer.on(unapplied)) if unapplied else None
+        )
         self._embed = embed or list
         self._moved = Moved()
 
@@ -120,8 +123,8 @@ class Mover:
         """Return the put with its condition if it must be written. Otherwise count it."""
         try:
             action, found = self.decide(put, values := self._writer.values(put)[0])
-            if self._dry_run and action in (Action.CREATE, Action.REPLACE):
-                action = self._dry_run.decide(put, values)[0]
+            if self._against_unapplied and action in (Action.CREATE, Action.REPLACE):
+                action = self._against_unapplied.decide(put, values)[0]
         except _REFUSALS as error:
             self._refuse(put, error)
             return None
